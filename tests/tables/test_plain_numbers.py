@@ -1,4 +1,4 @@
-"""Tables of plain numbers take a short way in, which must change nothing but the time."""
+"""Tables of plain numbers, in every form of call."""
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,7 @@ def only(names, **changes):
 @libraries
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.parametrize("names", ["abc", "ca", "b"])
-def test_every_form_of_call_gives_the_general_readers_fit(library, intercept, names):
+def test_every_form_of_call_gives_the_same_fit(library, intercept, names):
     X = np.column_stack([np.ones(30)] * intercept + [DATA[name] for name in names])[3:]
     expected = np.linalg.lstsq(X, DATA["y"][3:])[0]
     whole, predictors = library(only(f"{names}y"))[3:], library(only(names))[3:]
@@ -47,7 +47,7 @@ def test_every_form_of_call_gives_the_general_readers_fit(library, intercept, na
 
 @libraries
 @pytest.mark.parametrize("first", [1.0, 0.0])
-def test_weights_give_the_general_readers_fit(library, first):
+def test_weights_give_the_same_fit(library, first):
     w = np.r_[first, np.arange(1.0, 30)]
     table = library({**only("ay"), "w": w})
     expected = np.polyfit(DATA["a"], DATA["y"], 1, w=np.sqrt(w))[::-1]

@@ -14,7 +14,6 @@ from .classes import events, two_classes
 from .columns import Column
 from .libraries import table_library
 from .per_row import PerRow, check_aligned, check_length, read_numbers
-from .plain import plain_arrays, plain_table, with_weights
 from .responses import read_response, response_names
 from .rows import NOTHING, Block, NoRowsError, Rows, Schema
 from .streamed import refuse_stream
@@ -43,18 +42,6 @@ def read_rows(
     """
     if type(intercept) is not bool:
         check_switch("intercept", intercept)
-    if missing is None and not binary:
-        weights = None
-        for name, value in options.items() if options else ():
-            if name == "weights":
-                weights = value
-            elif value is not None:
-                break
-        else:
-            read = plain_arrays if type(X) is ndarray is type(y) else plain_table
-            plain = read(X, y, intercept)
-            if plain and (weights is None or (plain := with_weights(plain, X, y, weights))):
-                return plain
     if type(X) is Rows:
         return X
     check_missing(missing)

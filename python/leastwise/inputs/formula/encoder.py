@@ -1,7 +1,7 @@
 """Turns any table into the columns that a fit was made on, with what was learnt then."""
 
 from collections.abc import Iterator
-from functools import cached_property, reduce
+from functools import reduce
 from itertools import groupby, product
 from math import prod
 from typing import Any, NamedTuple
@@ -13,10 +13,9 @@ from ..._types import Array, Data, Integers
 from ...errors import describe_rows, listing
 from ..arrays import ArrayEncoder
 from ..labels import match_levels
-from ..libraries import table_library
 from ..mistakes import not_numbers, suggestion
 from ..rows import Block, Encoder, Indicators
-from ..tables import Table, headings_of, is_series, is_table, series_name
+from ..tables import Table, is_series, is_table, series_name
 from .batch import Batch
 from .functions import TRANSFORMS, is_call, transform_of
 from .syntax import Node, columns_in, label
@@ -45,7 +44,7 @@ class Design(Record):
             return range(start, len(levels))
         return range(dict(self.states)[node].width if is_call(node, TRANSFORMS) else 1)
 
-    @cached_property
+    @property
     def widths(self) -> list[int]:
         """How many columns each term has."""
         return [prod(len(self.choices(*part)) for part in term) for term in self.terms]
@@ -160,21 +159,10 @@ class TableEncoder(Encoder):
     design: Design
     kinds: tuple[tuple[str, str], ...]  # what each column that the formula reads held
 
-    @cached_property
+    @property
     def columns(self) -> list[str]:
         """The columns that `encode` reads."""
         return columns_in(*self.design.variables)
-
-    @cached_property
-    def _takes_numbers(self) -> bool:
-        """Whether the predictors are a table's columns of numbers, as they stand."""
-        design, kinds = self.design, dict(self.kinds)
-        return (
-            design.variables == tuple(("column", name) for name in self.names)
-            and not any(design.levels)
-            and all(len(term) == 1 for term in design.terms)
-            and all(kinds[name] == "numbers" for name in self.names)
-        )
 
     @property
     def terms(self) -> dict[str, range]:
@@ -207,10 +195,6 @@ class TableEncoder(Encoder):
         ]
 
     def encode(self, X: Data) -> list[Block]:
-        if self._takes_numbers and (library := table_library(type(X))):
-            positions = headings_of(library.names(X)).positions(self.names)
-            if views := library.views(X, positions):
-                return views
         table = self.table_of(X)
         if table is None:
             return ArrayEncoder(names=self.names).encode(X)
