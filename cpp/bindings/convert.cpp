@@ -212,11 +212,6 @@ py::tuple to_python(const std::vector<Index>& values) {
   return tuple;
 }
 
-void check_signals() {
-  const py::gil_scoped_acquire acquired;
-  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-}
-
 Registration::Registration(void (*add_to)(py::module_&)) { registered().push_back(add_to); }
 
 void add_registered(py::module_& module) {

@@ -6,6 +6,7 @@
 
 #include <span>
 
+#include "gil.hpp"
 #include "leastwise/moments.hpp"
 #include "leastwise/predict.hpp"
 #include "leastwise/runtime.hpp"
@@ -81,18 +82,7 @@ py::array to_python(std::span<const double> values);
 py::array to_python(Matrix<double>&& matrix);
 py::tuple to_python(const std::vector<Index>& values);
 
-/// Raises `KeyboardInterrupt`, or whatever else a pending signal's handler raises.
-void check_signals();
-
-/// Runs `work` without the GIL, and lets Ctrl-C stop it. `work` must touch no Python object.
-template <class Work>
-auto without_gil(const Work& work) {
-  const InterruptScope interrupts(check_signals);
-  const py::gil_scoped_release released;
-  return work();
-}
-
-/// Runs `work(dataset)` likewise on a `Rows`, which words the error for a NaN or an infinity.
+/// Runs `work(dataset)` without the GIL on a `Rows`, which words the error for a NaN or an infinity.
 template <class Work>
 auto on_rows(py::handle rows, const Work& work) {
   const Dataset data = dataset_of(rows);
