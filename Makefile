@@ -12,7 +12,7 @@ CONFIGURE = $(BIN)/cmake -S . -G Ninja --log-level=WARNING -DLEASTWISE_CHECKS=ON
 # Forcing an OpenBLAS kernel would slow the peers.
 BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m
 
-.PHONY: demo test test-core test-tiers test-oldest sanitize lint format bench dist dev clean
+.PHONY: demo test test-core test-tiers test-oldest check-clang sanitize lint format bench dist dev clean
 .PRECIOUS: .venv/group-%
 
 demo: .venv/installed .venv/group-examples
@@ -41,6 +41,14 @@ test-oldest: .venv/group-dist
 	$(BIN)/uv pip install --quiet --python build/oldest --resolution lowest-direct . --group test \
 	  "pyparsing==3.2.*" -Ccmake.define.LEASTWISE_TIERS=$(TIER)
 	build/oldest/bin/python -m pytest
+
+# Compiles the core for macOS, which has another compiler, library and set of integer types.
+check-clang: $(patsubst %.cpp,build/clang/%.o,$(filter cpp/src/%.cpp,$(CPP)))
+
+build/clang/%.o: %.cpp $(filter %.hpp,$(CPP)) | .venv/group-cross
+	@mkdir -p $(@D)
+	$(BIN)/python -m ziglang c++ -target aarch64-macos -std=c++20 -g0 -fno-sanitize=all -Wall -Wextra \
+	  -Werror -Icpp/include -Icpp/src -isystem "$(SITE)/cmeel.prefix/include/eigen3" -c $< -o $@
 
 # Python itself is not built with the sanitizers, so their runtime is preloaded (GCC on Linux).
 sanitize: .venv/installed .venv/group-test

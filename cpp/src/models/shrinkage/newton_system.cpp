@@ -66,7 +66,7 @@ void NewtonSystem::append(std::span<const Index> columns, Index forced) {
   Matrix<double> plain, offered;
   for (Index first = 0; first < std::ssize(columns); first += batch) {
     check_interrupt();
-    const auto some = columns.subspan(first, std::min(batch, std::ssize(columns) - first));
+    const auto some = columns.subspan(first, std::min<Index>(batch, std::ssize(columns) - first));
     const Index before = std::ssize(members_), count = std::ssize(some);
     products(some, offered);
     if (!ridge_.empty()) {
@@ -100,7 +100,7 @@ void NewtonSystem::add_to_row_gram(std::span<const Index> columns, double sign) 
   constexpr Index most = 256, band = 64;
   const Index height = problem_.height();
   for (Index first = 0; first < std::ssize(columns); first += most) {
-    const Index count = std::min(most, std::ssize(columns) - first);
+    const Index count = std::min<Index>(most, std::ssize(columns) - first);
     Matrix<double> tall(height, count), flat(count, height);
     for (Index k = 0; k < count; ++k) {
       const Index j = columns[first + k];

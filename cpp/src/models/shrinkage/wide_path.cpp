@@ -42,7 +42,7 @@ void for_each_product(const Standardized& problem, const PanelView& vectors, con
 std::vector<Index> working_set(const std::vector<Index>& active, std::vector<Index> others,
                                std::vector<double> promise, Index count) {
   for (const Index j : active) promise[j] = HUGE_VAL;
-  const auto end = others.begin() + std::min(std::ssize(others), std::ssize(active) + count);
+  const auto end = others.begin() + std::min<Index>(std::ssize(others), std::ssize(active) + count);
   std::ranges::nth_element(others, end, [&](Index a, Index b) {
     return std::pair(promise[b], a) < std::pair(promise[a], b);
   });
