@@ -12,6 +12,8 @@ import threadpoolctl
 
 import leastwise as lw
 
+needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
+
 
 @pytest.fixture(autouse=True)
 def default_threads():
@@ -28,7 +30,7 @@ def python(code, **environment):
     done = subprocess.run(
         command, env=os.environ | environment, capture_output=True, text=True, timeout=120
     )
-    return done.stdout.strip() or done.stderr
+    return done.stdout.strip() if done.returncode == 0 else f"{done.returncode}: {done.stderr}"
 
 
 def fingerprint(n, p, gap=1.0, **options):
@@ -80,6 +82,7 @@ def test_the_default_thread_count_respects_omp_num_threads():
     assert python("print(lw.info()['threads'])", OMP_NUM_THREADS="1") == "1"
 
 
+@needs_fork
 def test_a_forked_child_can_fit():
     code = """
         import os
@@ -91,6 +94,78 @@ def test_a_forked_child_can_fit():
         print(os.wait()[1])
     """
     assert python(code) == "0"
+
+
+@needs_fork
+def test_children_forked_beside_busy_threads_can_fit():
+    code = """
+        import os, signal, threading
+        lw.set_threads(3)
+        X = np.random.default_rng(0).standard_normal((40_000, 6))
+        fit = lambda: lw.ols(X[:, 1:], X[:, 0]).coef.tobytes()
+        expected = fit()
+        def keep_fitting():
+            while True:
+                fit()
+        for _ in range(2):
+            threading.Thread(target=keep_fitting, daemon=True).start()
+        statuses = set()
+        for _ in range(20):
+            if os.fork() == 0:
+                signal.alarm(100)
+                os._exit(fit() != expected)
+            statuses.add(os.wait()[1])
+        print(statuses)
+    """
+    assert python(code) == "{0}"
+
+
+@pytest.mark.parametrize("rows", [20_000, 10**11], ids=["many short fits", "one long fit"])
+def test_python_exits_cleanly_while_daemon_threads_fit(rows):
+    code = f"""
+        import threading, time
+        X, y = np.broadcast_to(1.0, ({rows}, 3)), np.broadcast_to(1.0, {rows})
+        lw.ols([0, 1], [1, 3])
+        def keep_fitting():
+            while True:
+                lw.ols(X, y)
+        for _ in range(2):
+            threading.Thread(target=keep_fitting, daemon=True).start()
+        class SlowExit:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.15)
+        lw.slow_exit = SlowExit()
+        time.sleep(0.1)
+        print("done")
+    """
+    assert python(code) == "done"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc and limits the address space")
+@pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="the sanitizer needs address space")
+def test_running_out_of_memory_raises_and_never_aborts():
+    # The limits pass through the size of a thread's stack, where a worker starts with nothing left.
+    code = """
+        import os, resource
+        X = np.random.default_rng(0).standard_normal((30_000, 12))
+        lw.set_threads(1)
+        lw.robust(X[:99, 1:], X[:99, 0])
+        lw.set_threads(4)
+        statuses = set()
+        for spare in [0, *np.arange(7.9, 10.5, 0.04), 200]:
+            if os.fork() == 0:
+                with open("/proc/self/statm") as sizes:
+                    used = int(sizes.read().split()[0]) * resource.getpagesize()
+                resource.setrlimit(resource.RLIMIT_AS, (used + int(spare * 2**20),) * 2)
+                try:
+                    lw.robust(X[:, 1:], X[:, 0])
+                except MemoryError:
+                    os._exit(7)
+                os._exit(0)
+            statuses.add(os.waitstatus_to_exitcode(os.wait()[1]))
+        print(statuses - {7})
+    """
+    assert python(code) == "{0}"
 
 
 @pytest.mark.parametrize(

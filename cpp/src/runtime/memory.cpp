@@ -61,12 +61,15 @@ void* detail::allocate_zeros(std::size_t bytes) {
 void detail::release(void* memory) noexcept { std::free(static_cast<char**>(memory)[-1]); }
 
 void require_memory(double bytes, std::string_view job) {
-  static const double installed =
+  if (bytes < 1e8) return;
+  const double installed =
       static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
   if (bytes > installed)
     throw TooLarge("The problem is too large for memory: " + std::string(job) + " needs " +
                    gigabytes(bytes) + ", and this machine has " + gigabytes(installed) + ".");
 }
+
+void Scratch::prepare_thread() { [[maybe_unused]] const void* volatile used = &spare; }
 
 Scratch::Scratch(Index doubles) : bytes_(static_cast<std::size_t>(doubles) * sizeof(double)) {
   std::pair<double*, std::size_t>* best = nullptr;

@@ -18,6 +18,9 @@ class Scratch {
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
 
+  /// Sets up the calling thread's recycling now, while memory is at hand.
+  static void prepare_thread();
+
   double* data() const { return data_; }
 
  private:

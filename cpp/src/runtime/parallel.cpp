@@ -8,8 +8,10 @@
 #include <condition_variable>
 #include <cstdlib>
 #include <exception>
-#include <system_error>
+#include <memory>
 #include <thread>
+
+#include "runtime/memory.hpp"
 
 namespace leastwise {
 namespace {
@@ -39,6 +41,20 @@ struct Abandoned {};
 struct Loop;
 thread_local Loop* current_loop = nullptr;
 thread_local InterruptScope* current_scope = nullptr;
+
+// The C library allocates a thread's variables at their first use, and aborts if it cannot. Those
+// that exceptions need would otherwise be first used just when memory has run out.
+void allocate_thread_variables() {
+  [[maybe_unused]] const volatile int in_flight = std::uncaught_exceptions();
+  Scratch::prepare_thread();
+}
+
+bool has_memory_to_start() {
+  void* volatile room = std::malloc(1 << 20);
+  const bool found = room != nullptr;
+  std::free(room);
+  return found;
+}
 
 struct Loop {
   Index count;
@@ -102,11 +118,26 @@ class Pool {
 
  private:
   void grow_to(int workers) {
+    while (workers_ < workers && start_worker()) ++workers_;
+  }
+
+  /// Waits for the worker, so that nothing of ours takes the memory that it has found. When threads
+  /// or memory run short, the workers that exist do the work.
+  bool start_worker() {
+    enum class State { starting, serving, gave_up };
+    std::atomic<State> state = State::starting;
     try {
-      for (; workers_ < workers; ++workers_) std::thread([this] { serve(); }).detach();
-    } catch (const std::system_error&) {
-      // At the system's limit on threads, those that exist do the work.
+      std::thread([this, &state] {
+        if (!has_memory_to_start()) return state.store(State::gave_up);
+        allocate_thread_variables();
+        state = State::serving;
+        serve();
+      }).detach();
+    } catch (const std::exception&) {
+      return false;
     }
+    while (state == State::starting) std::this_thread::yield();
+    return state == State::serving;
   }
 
   void serve() {
@@ -134,8 +165,9 @@ class Pool {
 };
 
 // A forked child has none of the parent's threads and may hold its locks, so it starts a new pool.
-Pool* pool = [] {
-  pthread_atfork(nullptr, nullptr, [] { pool = new Pool; });
+Pool* const pool = [] {
+  allocate_thread_variables();
+  pthread_atfork(nullptr, nullptr, [] { std::construct_at(pool); });
   return new Pool;
 }();
 
@@ -160,6 +192,7 @@ void set_thread_count(int count) { threads = count > 0 ? count : default_thread_
 
 InterruptScope::InterruptScope(std::function<void()> poll)
     : poll_(std::move(poll)), outer_(current_scope) {
+  allocate_thread_variables();
   current_scope = this;
 }
 
