@@ -10,18 +10,20 @@ namespace {
 
 using namespace py::literals;
 
-py::dict fields_of(Estimate&& estimate, Index rows) {
-  return py::dict(
-      "coef"_a = to_python(estimate.coefficients), "n"_a = rows, "digits"_a = estimate.digits,
-      "rank"_a = estimate.root.columns(), "_center"_a = to_python(estimate.center),
-      "_level"_a = to_python({&estimate.level, 1}), "_root"_a = to_python(std::move(estimate.root)),
-      "_center_root"_a = to_python(estimate.center_root),
-      "_unit_errors"_a = to_python(estimate.unit_errors),
-      "_aliased"_a = to_python(estimate.aliased));
+py::dict fields_of(Solution&& estimate) {
+  return py::dict("coef"_a = to_python({estimate.coefficients.data(),
+                                        static_cast<std::size_t>(estimate.coefficients.size())}),
+                  "n"_a = estimate.rows, "digits"_a = estimate.digits,
+                  "rank"_a = estimate.root.columns(), "_center"_a = to_python(estimate.center),
+                  "_level"_a = to_python(estimate.level),
+                  "_root"_a = to_python(std::move(estimate.root)),
+                  "_center_root"_a = to_python(estimate.center_root),
+                  "_unit_errors"_a = to_python(estimate.unit_errors),
+                  "_aliased"_a = to_python(estimate.aliased));
 }
 
 py::dict fields_of(GlmFit&& fit) {
-  py::dict fields = fields_of(std::move(fit.estimate), fit.rows);
+  py::dict fields = fields_of(std::move(fit.solution));
   fields["deviance"] = fit.deviance;
   fields["null_deviance"] = fit.null_deviance;
   fields["loglik"] = fit.log_likelihood;
@@ -141,12 +143,12 @@ void register_robust(py::module_& module) {
   module.def("robust", [](py::handle rows, std::string_view loss, double tuning, bool intercept) {
     const RobustOptions options{loss_of(loss), tuning, intercept};
     RobustFit fit = on_rows(rows, [&](const Dataset& data) { return robust(data, options); });
-    py::dict fields = fields_of(std::move(fit.estimate), fit.rows);
+    py::dict fields = fields_of(std::move(fit.solution));
     fields["scale"] = fit.scale;
     fields["iterations"] = fit.iterations;
     fields["_deviation"] = fit.deviation;
     fields["_resolution"] = fit.resolution;
-    fields["_residual_rms"] = fit.residual_rms;
+    fields["_residual_rms"] = fit.solution.residual_rms[0];
     return fields;
   });
   module.def("robust_weights", [](std::string_view loss, double tuning, const Doubles& residuals) {
@@ -163,9 +165,9 @@ void register_quantile(py::module_& module) {
     py::list results;
     for (QuantileFit& fit :
          on_rows(rows, [&](const Dataset& data) { return quantile(data, options); })) {
-      py::dict fields = fields_of(std::move(fit.estimate), fit.rows);
+      py::dict fields = fields_of(std::move(fit.solution));
       fields["check_loss"] = fit.check_loss;
-      fields["_residual_rms"] = fit.residual_rms;
+      fields["_residual_rms"] = fit.solution.residual_rms[0];
       fields["_meat"] = to_python(std::move(fit.meat));
       results.append(fields);
     }

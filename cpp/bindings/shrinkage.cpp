@@ -121,7 +121,7 @@ py::tuple fit_elastic_net(HeldSample& held, const py::tuple& scaling, double l1_
     return py::make_tuple(to_python(result.penalties), std::move(result.path),
                           to_python(result.digits), to_python(std::move(result.fold_errors)),
                           std::move(result.problem));
-  } catch (const NotOptimal& failure) {
+  } catch (const NotConverged& failure) {
     py::set_error(py::module_::import("leastwise.errors").attr("ConvergenceError"), failure.what());
     throw py::error_already_set();
   }

@@ -5,38 +5,11 @@
 namespace leastwise::bindings {
 namespace {
 
-/// The moments of the columns at `places`, where −1 is a column of zeros.
-ExtendedMoments take_columns(const ExtendedMoments& from, std::span<const std::int32_t> places,
-                             Index responses) {
-  const Index width = std::ssize(places);
-  ExtendedMoments taken{from.rows,
-                        responses,
-                        from.weight,
-                        from.log_weight,
-                        from.weight_scale,
-                        {},
-                        {},
-                        Matrix<DoubleDouble>(width, width),
-                        {},
-                        {}};
-  for (Index j = 0; j < width; ++j) {
-    const Index place = places[j];
-    const bool present = place >= 0;
-    taken.scale.push_back(present ? from.scale.at(place) : 1);
-    taken.mean.push_back(present ? from.mean[place] : DoubleDouble());
-    taken.error.push_back(present ? from.error[place] : 0);
-    taken.noise.push_back(present ? from.noise[place] : 0);
-    for (Index i = 0; present && i <= j; ++i)
-      if (const Index other = places[i]; other >= 0)
-        taken.products(j, i) = from.products(std::max(place, other), std::min(place, other));
-  }
-  return taken;
-}
-
 void register_streams(py::module_& module) {
-  module.def("take_columns", [](const py::dict& moments, const Codes& places, Index responses) {
-    return to_python(take_columns(moments_of(moments), view_of(places), responses));
-  });
+  module.def("take_columns",
+             [](const py::dict& moments, const ArrayOf<Index>& places, Index responses) {
+               return to_python(take_columns(moments_of(moments), view_of(places), responses));
+             });
   module.def("moments_by_group", [](py::handle rows, const Codes& groups, Index count) {
     if (groups.size() != dataset_of(rows).rows())
       throw py::value_error("The groups do not match the rows.");

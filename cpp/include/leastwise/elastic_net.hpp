@@ -22,14 +22,9 @@ struct ElasticNetPath {
   Standardized problem;        ///< Of all rows.
 };
 
-/// Thrown instead of returning a solution that fails the optimality conditions.
-struct NotOptimal : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-
 /// Fits every penalty to all rows and, if the sample has folds, to the rows outside each fold.
 /// Each solution meets the optimality conditions on every column, to 1e-10 of the column's penalty
-/// or to the rounding of its gradient.
+/// or to the rounding of its gradient. Otherwise it throws `NotConverged`.
 ElasticNetPath elastic_net_path(Sample& sample, const ElasticNetOptions& options);
 
 }  // namespace leastwise

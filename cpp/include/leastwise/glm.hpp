@@ -27,12 +27,11 @@ struct Separated : std::invalid_argument {
 };
 
 struct GlmFit {
-  Estimate estimate;  ///< Its covariance, `root · rootᵀ`, inverts the information.
+  Solution solution;  ///< Its covariance, `root · rootᵀ`, inverts the information.
   double deviance = 0;
   double null_deviance = 0;  ///< Of the bias and the offset alone.
   double log_likelihood = 0;
   double weight = 0;  ///< Σw.
-  Index rows = 0;
   Index iterations = 0;
 };
 

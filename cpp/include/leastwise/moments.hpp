@@ -1,6 +1,8 @@
 // The summary of rows that every linear model needs, built in one pass.
 #pragma once
 
+#include <span>
+
 #include "leastwise/data.hpp"
 
 namespace leastwise {
@@ -40,6 +42,19 @@ Moments<Scalar> compute_moments(const Dataset& data);
 template <class Scalar>
 std::vector<Moments<Scalar>> compute_moments(const Dataset& data, const std::int32_t* groups,
                                              Index count);
+
+/// Rows in memory, as consecutive batches of the same columns. A `NotFinite` counts its rows within
+/// the first batch at fault.
+using Batches = std::span<const Dataset>;
+
+/// The moments of each group of the batches' rows, or of all of them if `groups` is null.
+template <class Scalar>
+std::vector<Moments<Scalar>> merged_moments(Batches batches, const std::int32_t* groups = nullptr,
+                                            Index count = 1);
+
+/// The moments of the columns at `places`, where −1 is a column of zeros.
+ExtendedMoments take_columns(const ExtendedMoments& from, std::span<const Index> places,
+                             Index responses);
 
 /// Adds `other`'s rows to `moments` (Chan, Golub and LeVeque 1983). Either may have no rows.
 /// Each side stays centred on its own mean, so a large offset costs no digits.

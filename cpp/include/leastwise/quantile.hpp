@@ -12,13 +12,11 @@ struct QuantileOptions {
 };
 
 struct QuantileFit {
-  Estimate estimate;  ///< Its root is the same for every quantile.
+  Solution solution;  ///< Its root is the same for every quantile.
   /// The covariance is `root · meat · rootᵀ` (Hendricks and Koenker 1992). It is NaN where it was
   /// not asked for, or where ties leave the density unknown.
   Matrix<double> meat;
-  double check_loss = 0;    ///< Σ w ρ(r) / Σ w.
-  double residual_rms = 0;  ///< √(Σ w r² / Σ w).
-  Index rows = 0;
+  double check_loss = 0;  ///< Σ w ρ(r) / Σ w.
 };
 
 /// Minimises Σ w ρ(y − h(x)), where ρ(r) = r · (q − [r < 0]), for each quantile q. Weights must be

@@ -1,14 +1,9 @@
-// What the iteratively reweighted models share: their coordinates, their sums and their results.
+// What the iteratively reweighted models share: their coordinates and their sums.
 #pragma once
 
 #include "leastwise/least_squares.hpp"
 
 namespace leastwise {
-
-/// Thrown in place of a result that is not an optimum.
-struct NotConverged : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
 
 /// The coordinates that iterations work in, which have no units and are well conditioned. A row x
 /// becomes z = [1, ((x − center) · scale) · whitening], over the kept predictors.
@@ -37,25 +32,6 @@ struct Sums {
   std::vector<double> reach;  ///< The largest magnitude of each coordinate of z, or empty.
 
   void add(const Sums& other);
-};
-
-/// A fitted linear function and its uncertainty, in the data's units.
-struct Estimate {
-  std::vector<double> coefficients;  ///< The bias, if there is one, and then every predictor.
-  std::vector<double> center;
-  double level = 0;  ///< The function's value at `center`.
-  /// These three are as in `LeastSquaresFit`. Each model says how they give its covariance.
-  Matrix<double> root;
-  std::vector<double> center_root;
-  std::vector<double> unit_errors;
-  std::vector<Index> aliased;
-  double digits = 0;  ///< As in `LeastSquaresFit`.
-
-  /// A view of the fitted function, valid while this estimate lives.
-  LinearFunction function() const {
-    const Index terms = std::ssize(coefficients);
-    return {center, {&level, 1}, coefficients.data() + terms - std::ssize(center), terms};
-  }
 };
 
 }  // namespace leastwise

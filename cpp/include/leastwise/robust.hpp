@@ -14,13 +14,11 @@ struct RobustOptions {
 };
 
 struct RobustFit {
-  Estimate estimate;
+  Solution solution;
   double deviation = 0;  ///< The covariance is `deviation² · root · rootᵀ` (Huber 1981).
   /// The median of √w · |residual|, over 0.6745. It is zero where most rows are fitted exactly.
   double scale = 0;
-  double resolution = 0;    ///< Below this, √w · |residual| is only rounding.
-  double residual_rms = 0;  ///< √(Σ w r² / Σ w).
-  Index rows = 0;
+  double resolution = 0;  ///< Below this, √w · |residual| is only rounding.
   Index iterations = 0;
 };
 

@@ -5,7 +5,7 @@
 #include <variant>
 
 #include "leastwise/moments.hpp"
-#include "leastwise/predict.hpp"
+#include "leastwise/solution.hpp"
 
 namespace leastwise {
 
@@ -85,6 +85,9 @@ class Sample {
   /// such rows count as wide until `extend`.
   explicit Sample(Dataset data, const std::int32_t* folds = nullptr, Index count = 1,
                   bool sparse = false);
+  /// Likewise for consecutive batches. More than one are always read into moments.
+  explicit Sample(std::vector<Dataset> batches, const std::int32_t* folds = nullptr,
+                  Index count = 1, bool sparse = false);
   /// From the moments of each fold, or of all rows.
   explicit Sample(std::vector<ExtendedMoments> folds);
 
@@ -132,12 +135,14 @@ class Sample {
     std::vector<std::vector<Moments<Scalar>>> levels;  ///< From the folds up to their total.
   };
 
-  bool tall() const { return data_.predictors() + 1 < data_.rows(); }
+  /// The only batch, where there are no moments.
+  const Dataset& data() const { return batches_[0]; }
+  bool tall() const { return batches_.size() > 1 || data().predictors() + 1 < data().rows(); }
   template <class Scalar>
   void read_moments();
   Dataset select(Index fold, bool inside, std::vector<Index>& selection) const;
 
-  Dataset data_;
+  std::vector<Dataset> batches_;
   std::vector<std::int32_t> fold_of_;
   Index count_ = 1;
   std::variant<std::monostate, Folded<double>, Folded<DoubleDouble>> moments_;

@@ -78,6 +78,55 @@ void merge(Moments<Scalar>& moments, const Moments<Scalar>& other) {
   merge_in_one_scale(moments, rescaled);
 }
 
+template <class Scalar>
+std::vector<Moments<Scalar>> merged_moments(Batches batches, const std::int32_t* groups,
+                                            Index count) {
+  std::vector<Moments<Scalar>> total(count);
+  const auto add = [&](Index group, Moments<Scalar>&& part) {
+    if (total[group].rows == 0) return void(total[group] = std::move(part));
+    merge(total[group], part);
+  };
+  for (const Dataset& data : batches) {
+    if (!groups) {
+      add(0, compute_moments<Scalar>(data));
+      continue;
+    }
+    auto parts = compute_moments<Scalar>(data, groups, count);
+    for (Index group = 0; group < count; ++group) add(group, std::move(parts[group]));
+    groups += data.rows();
+  }
+  return total;
+}
+
+ExtendedMoments take_columns(const ExtendedMoments& from, std::span<const Index> places,
+                             Index responses) {
+  const Index width = std::ssize(places);
+  ExtendedMoments taken{from.rows,
+                        responses,
+                        from.weight,
+                        from.log_weight,
+                        from.weight_scale,
+                        {},
+                        {},
+                        Matrix<DoubleDouble>(width, width),
+                        {},
+                        {}};
+  for (Index j = 0; j < width; ++j) {
+    const Index place = places[j];
+    const bool present = place >= 0;
+    taken.scale.push_back(present ? from.scale.at(place) : 1);
+    taken.mean.push_back(present ? from.mean[place] : DoubleDouble());
+    taken.error.push_back(present ? from.error[place] : 0);
+    taken.noise.push_back(present ? from.noise[place] : 0);
+    for (Index i = 0; present && i <= j; ++i)
+      if (const Index other = places[i]; other >= 0)
+        taken.products(j, i) = from.products(std::max(place, other), std::min(place, other));
+  }
+  return taken;
+}
+
+template std::vector<Moments<double>> merged_moments(Batches, const std::int32_t*, Index);
+template std::vector<ExtendedMoments> merged_moments(Batches, const std::int32_t*, Index);
 template void merge(Moments<double>&, const Moments<double>&);
 template void merge(ExtendedMoments&, const ExtendedMoments&);
 

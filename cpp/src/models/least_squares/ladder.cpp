@@ -38,27 +38,36 @@ bool looks_ill_conditioned(const Dataset& data, bool intercept) {
   }
 }
 
-LeastSquaresFit solve_tall(const Dataset& data, const LeastSquaresOptions& options) {
-  if (options.solver == Solver::qr) {
-    std::vector<double> perturbation;
-    ExtendedMoments moments = moments_by_qr(data, perturbation);
-    return finish(NormalEquations(std::move(moments), options.intercept, std::move(perturbation)),
-                  options, Solver::qr);
-  }
+Index count_rows(Batches batches) {
+  Index rows = 0;
+  for (const Dataset& data : batches) rows += data.rows();
+  return rows;
+}
+
+LeastSquaresFit solve_by_ldlt(Batches batches, const LeastSquaresOptions& options) {
   // Below this size the extended path costs a few microseconds more, and gives every digit.
-  const Index width = data.table.width() + 1;
-  const bool small = data.rows() <= 20'000 / (width * width);
+  const Index width = batches[0].table.width() + 1;
+  const bool small = count_rows(batches) <= 20'000 / (width * width);
   if (!small && options.solver != Solver::extended_ldlt &&
-      !looks_ill_conditioned(data, options.intercept)) {
-    NormalEquations equations(compute_moments<double>(data), options.intercept);
+      !looks_ill_conditioned(batches[0], options.intercept)) {
+    NormalEquations equations(std::move(merged_moments<double>(batches)[0]), options.intercept);
     if (equations.factor_is_reliable()) {
-      if (!equations.solution_is_accurate()) equations.refine(data);
+      if (!equations.solution_is_accurate()) equations.refine(batches);
       if (equations.solution_is_accurate())
         return finish(std::move(equations), options, Solver::ldlt);
     }
   }
-  return finish(NormalEquations(compute_moments<DoubleDouble>(data), options.intercept), options,
-                Solver::extended_ldlt);
+  return finish(
+      NormalEquations(std::move(merged_moments<DoubleDouble>(batches)[0]), options.intercept),
+      options, Solver::extended_ldlt);
+}
+
+LeastSquaresFit solve_tall(const Dataset& data, const LeastSquaresOptions& options) {
+  if (options.solver != Solver::qr) return solve_by_ldlt({&data, 1}, options);
+  std::vector<double> perturbation;
+  ExtendedMoments moments = moments_by_qr(data, perturbation);
+  return finish(NormalEquations(std::move(moments), options.intercept, std::move(perturbation)),
+                options, Solver::qr);
 }
 
 Dataset with_columns(const Dataset& data, const std::vector<Index>& predictors,
@@ -111,9 +120,9 @@ LeastSquaresFit solve(const Dataset& data, const LeastSquaresOptions& options) {
                                             : wide_min_norm(data, options);
 }
 
-/// The Gram includes every pair of responses, so a great many are fitted in batches.
-LeastSquaresFit solve_in_batches(const Dataset& data, const LeastSquaresOptions& options,
-                                 Index batch) {
+/// The Gram includes every pair of responses, so a great many are fitted a few at a time.
+LeastSquaresFit solve_few_responses_at_a_time(const Dataset& data,
+                                              const LeastSquaresOptions& options, Index batch) {
   const Index p = data.predictors();
   std::vector<Index> predictors(p);
   for (Index j = 0; j < p; ++j) predictors[j] = j;
@@ -156,12 +165,21 @@ LeastSquaresFit least_squares(const Dataset& data, const LeastSquaresOptions& op
   if (data.responses < 1 || data.predictors() < 0)
     throw std::invalid_argument("There is no response.");
   const Index batch = std::max<Index>(32, 2 * data.predictors());
-  return data.responses > batch ? solve_in_batches(data, options, batch) : solve(data, options);
+  return data.responses > batch ? solve_few_responses_at_a_time(data, options, batch)
+                                : solve(data, options);
+}
+
+LeastSquaresFit least_squares(Batches batches, const LeastSquaresOptions& options) {
+  if (batches.empty()) throw std::invalid_argument("There are no rows.");
+  if (batches.size() == 1) return least_squares(batches[0], options);
+  const bool tall = batches[0].predictors() + options.intercept <= count_rows(batches);
+  if (tall && options.solver != Solver::qr) return solve_by_ldlt(batches, options);
+  return least_squares(std::move(merged_moments<DoubleDouble>(batches)[0]), options);
 }
 
 LeastSquaresFit least_squares(ExtendedMoments moments, const LeastSquaresOptions& options) {
   if (options.solver == Solver::qr)
-    throw std::invalid_argument("QR needs the rows, which moments do not hold.");
+    throw std::invalid_argument("QR needs all the rows in one table.");
   LeastSquaresOptions settled = options;
   if (options.aliasing == Aliasing::automatic &&
       moments.predictors() + options.intercept > moments.rows)

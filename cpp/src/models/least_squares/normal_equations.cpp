@@ -172,7 +172,7 @@ bool NormalEquations<Scalar>::solution_is_accurate() const {
 }
 
 template <class Scalar>
-void NormalEquations<Scalar>::refine(const Dataset& data) {
+void NormalEquations<Scalar>::refine(Batches batches) {
   const Index p = predictors_;
   gram_error_ = std::max(gram_error_, std::sqrt(unit));
   std::vector<ResidualModel> models;
@@ -183,7 +183,7 @@ void NormalEquations<Scalar>::refine(const Dataset& data) {
   std::vector<double> center(p);
   for (Index j = 0; j < p; ++j) center[j] = moments_.mean[j].high;
   const Matrix<double> sums =
-      residual_sums(data, moments_.scale, moments_.weight_scale, center, models);
+      residual_sums(batches, moments_.scale, moments_.weight_scale, center, models);
 
   // The correction is the regression of the residuals on X, by the factor that is already here.
   for (Index k = 0; k < moments_.responses; ++k) {

@@ -35,7 +35,7 @@ class NormalEquations {
   bool solution_is_accurate() const;
 
   /// Corrects the solution by one pass that computes the residuals without cancellation.
-  void refine(const Dataset& data);
+  void refine(Batches batches);
 
   /// Moves along the aliased columns' null vectors to the solution of least norm.
   void minimize_norm();

@@ -53,14 +53,11 @@ DoubleDouble centred_dot(const double* values, double center, const double* fact
   return {simd::sum(sum), simd::sum(carry)};
 }
 
-}  // namespace
-
-Matrix<double> residual_sums(const Dataset& data, std::span<const double> scale,
-                             double weight_scale, std::span<const double> center,
-                             std::span<const ResidualModel> models) {
+void add_residual_sums(const Dataset& data, std::span<const double> scale, double weight_scale,
+                       std::span<const double> center, std::span<const ResidualModel> models,
+                       Matrix<DoubleDouble>& total) {
   const Index p = data.predictors(), width = data.table.width();
   const Reader reader(data.table, {}, scale);
-  Matrix<DoubleDouble> total(p + 2, data.responses);
   Sweep(data.rows(), width, static_cast<double>(12 * p * data.responses))
       .reduce(
           [&](const Chunk& chunk) {
@@ -93,7 +90,17 @@ Matrix<double> residual_sums(const Dataset& data, std::span<const double> scale,
             return sums;
           },
           [&](const Matrix<DoubleDouble>& sums) { add_to(total, sums); });
-  Matrix<double> rounded(p + 2, data.responses);
+}
+
+}  // namespace
+
+Matrix<double> residual_sums(Batches batches, std::span<const double> scale, double weight_scale,
+                             std::span<const double> center,
+                             std::span<const ResidualModel> models) {
+  Matrix<DoubleDouble> total(batches[0].predictors() + 2, batches[0].responses);
+  for (const Dataset& data : batches)
+    add_residual_sums(data, scale, weight_scale, center, models, total);
+  Matrix<double> rounded(total.rows(), total.columns());
   for (Index i = 0; i < rounded.size(); ++i) rounded.data()[i] = total.data()[i].high;
   return rounded;
 }

@@ -1,9 +1,7 @@
 // The sums that one step of iterative refinement needs.
 #pragma once
 
-#include <span>
-
-#include "leastwise/data.hpp"
+#include "leastwise/moments.hpp"
 
 namespace leastwise {
 
@@ -17,8 +15,7 @@ inline constexpr double residual_sum_error = 0x1p-51;
 
 /// With r = y − bias − x·slopes on scaled columns, computed in twice the precision (Ogita, Rump and
 /// Oishi 2005), each response's column holds Σ w r (x − center), then Σ w r, then Σ w r².
-Matrix<double> residual_sums(const Dataset& data, std::span<const double> scale,
-                             double weight_scale, std::span<const double> center,
-                             std::span<const ResidualModel> models);
+Matrix<double> residual_sums(Batches batches, std::span<const double> scale, double weight_scale,
+                             std::span<const double> center, std::span<const ResidualModel> models);
 
 }  // namespace leastwise

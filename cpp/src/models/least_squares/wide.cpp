@@ -75,7 +75,7 @@ UnitColumns standardize(const Dataset& data, bool intercept, LeastSquaresFit& fi
 }
 
 /// The least-norm θ with Z · diag(metric) · θ as near as possible to each standardised response.
-struct Solution {
+struct ScaledSolution {
   Matrix<double> theta;
   std::vector<double> residual;
   Index rank;
@@ -83,8 +83,8 @@ struct Solution {
 };
 
 /// θ = Mᵀ(M Mᵀ)⁻¹y, if the rows are independent enough for float64.
-std::optional<Solution> solve_dual(const UnitColumns& z, const std::vector<double>& metric, Index n,
-                                   bool intercept) {
+std::optional<ScaledSolution> solve_dual(const UnitColumns& z, const std::vector<double>& metric,
+                                         Index n, bool intercept) {
   const Index p = std::ssize(metric), responses = z.columns.columns() - p;
   // Centred rows sum to zero, so one of them says nothing new.
   std::vector<Index> rows;
@@ -121,7 +121,7 @@ std::optional<Solution> solve_dual(const UnitColumns& z, const std::vector<doubl
   const double relative_error = error * (1 + amplification(inverse_root(factor), 0, norms));
   if (relative_error > coefficient_tolerance) return {};
 
-  Solution solution{{p, responses}, std::vector<double>(responses), m, relative_error};
+  ScaledSolution solution{{p, responses}, std::vector<double>(responses), m, relative_error};
   std::vector<double> alpha(n);
   for (Index k = 0; k < responses; ++k) {
     for (Index i = 0; i < m; ++i) alpha[rows[i]] = -factor.elimination(i, m + k);
@@ -145,7 +145,8 @@ double condition_number(Block<double> r, Index size) {
 }
 
 /// A complete orthogonal decomposition: pivoted QR finds the rank, and a second QR the least norm.
-Solution solve_by_qr(UnitColumns& z, const std::vector<double>& metric, Index n, Index most_rank) {
+ScaledSolution solve_by_qr(UnitColumns& z, const std::vector<double>& metric, Index n,
+                           Index most_rank) {
   const Index p = std::ssize(metric), responses = z.columns.columns() - p;
   const Block<double> a = whole(z.columns).part(0, 0, n, p + responses);
   // In units of each column's own noise, one tolerance serves them all.
@@ -168,7 +169,7 @@ Solution solve_by_qr(UnitColumns& z, const std::vector<double>& metric, Index n,
   }
   const PivotedQr domain = pivoted_qr(whole(transposed), rank, 0, rank);
 
-  Solution solution{{p, responses}, {}, rank, 0};
+  ScaledSolution solution{{p, responses}, {}, rank, 0};
   const double condition = condition_number(whole(transposed), domain.rank());
   for (Index k = 0; k < responses; ++k) {
     std::vector<double> theta(p);
@@ -198,7 +199,7 @@ LeastSquaresFit wide_min_norm(const Dataset& data, const LeastSquaresOptions& op
   if (!options.intercept && widest > 0)
     for (Index j = 0; j < p; ++j) metric[j] = z.rms[j] / widest;
 
-  std::optional<Solution> solution;
+  std::optional<ScaledSolution> solution;
   if (options.solver != Solver::qr)
     solution = solve_dual(z, metric, data.rows(), options.intercept);
   fit.solver = solution ? Solver::ldlt : Solver::qr;

@@ -75,32 +75,33 @@ LeastSquaresFit pilot_fit(ExtendedMoments moments, bool intercept) {
   return least_squares(std::move(moments), {intercept, Solver::automatic, Aliasing::drop});
 }
 
-Estimate estimate_of(const Basis& basis, const Vector& theta, const Matrix<double>& root,
+Solution solution_of(const Basis& basis, const Vector& theta, const Matrix<double>& root,
                      ResponseUnits units) {
   const Index terms = basis.intercept + basis.predictors;
-  Estimate estimate;
-  estimate.coefficients.resize(terms);
-  write_terms(basis, theta.data(), units.scale, units.shift, estimate.coefficients.data());
-  if (basis.intercept) estimate.level = theta[0] / units.scale + units.shift;
-  estimate.center.resize(basis.predictors);
+  Solution solution;
+  solution.coefficients = {terms, 1};
+  solution.rank = basis.rank();
+  write_terms(basis, theta.data(), units.scale, units.shift, solution.coefficients.data());
+  solution.level = {basis.intercept ? theta[0] / units.scale + units.shift : 0};
+  solution.center.resize(basis.predictors);
   for (Index j = 0, i = 0; j < basis.predictors; ++j) {
     if (i < basis.width() && basis.kept[i] == j)
-      estimate.center[j] = basis.center[i++];
+      solution.center[j] = basis.center[i++];
     else
-      estimate.aliased.push_back(j);
+      solution.aliased.push_back(j);
   }
-  estimate.root = {terms, root.columns()};
+  solution.root = {terms, root.columns()};
   for (Index k = 0; k < root.columns(); ++k) {
-    write_terms(basis, root.column(k), units.scale, 0, estimate.root.column(k));
-    estimate.center_root.push_back(basis.intercept ? root(0, k) / units.scale : 0);
+    write_terms(basis, root.column(k), units.scale, 0, solution.root.column(k));
+    solution.center_root.push_back(basis.intercept ? root(0, k) / units.scale : 0);
   }
-  estimate.unit_errors.assign(terms, not_a_number);
+  solution.unit_errors.assign(terms, not_a_number);
   for (Index i = 0; i < basis.rank(); ++i) {
     const Index term = i < basis.intercept ? 0 : basis.intercept + basis.kept[i - basis.intercept];
-    double& error = estimate.unit_errors[term] = 0;
-    for (Index k = 0; k < root.columns(); ++k) error = std::hypot(error, estimate.root(term, k));
+    double& error = solution.unit_errors[term] = 0;
+    for (Index k = 0; k < root.columns(); ++k) error = std::hypot(error, solution.root(term, k));
   }
-  return estimate;
+  return solution;
 }
 
 Vector coordinates_of(const Basis& basis, const LinearFunction& h, ResponseUnits units) {

@@ -17,7 +17,7 @@ LeastSquaresFit pilot_fit(const Dataset& data, bool intercept);
 LeastSquaresFit pilot_fit(ExtendedMoments moments, bool intercept);
 
 /// The function zᵀθ and the covariance `root · rootᵀ`, in the data's units.
-Estimate estimate_of(const Basis& basis, const Vector& theta, const Matrix<double>& root = {},
+Solution solution_of(const Basis& basis, const Vector& theta, const Matrix<double>& root = {},
                      ResponseUnits units = {});
 
 /// The coordinates of a function of all predictors, whose slopes outside the basis are ignored.

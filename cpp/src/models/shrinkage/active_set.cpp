@@ -203,7 +203,7 @@ void ActiveSet::solve(double penalty) {
                 "No solution at penalty %.6g met the optimality conditions: the columns are too "
                 "nearly dependent for so small a penalty. Use a larger one.",
                 penalty);
-  throw NotOptimal(message);
+  throw NotConverged(message);
 }
 
 double ActiveSet::relative_error() {

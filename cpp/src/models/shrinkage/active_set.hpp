@@ -41,7 +41,7 @@ class ActiveSet {
   /// Limits the columns that may enter, which must include the active ones. At first, all may.
   void restrict_to(std::vector<Index> candidates);
 
-  /// Moves to the solution for `penalty`. Throws `NotOptimal`.
+  /// Moves to the solution for `penalty`. Throws `NotConverged`.
   void solve(double penalty);
 
   /// Goes back to an earlier solution.

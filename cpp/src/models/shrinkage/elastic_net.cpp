@@ -119,7 +119,7 @@ ElasticNetPath elastic_net_path(Sample& sample, const ElasticNetOptions& options
   return sample.accurately([&] {
     try {
       return solve_all(sample, options);
-    } catch (const NotOptimal&) {
+    } catch (const NotConverged&) {
       if (sample.can_extend()) throw Sample::Imprecise{};
       throw;
     }

@@ -27,7 +27,7 @@ Moments<Scalar> Sample::Folded<Scalar>::without(Index fold) const {
   Moments<Scalar> rest;
   for (Index own = fold; const auto& level : levels) {
     const Index first = own / fan_in * fan_in;
-    for (Index k = first; k < std::min(std::ssize(level), first + fan_in); ++k)
+    for (Index k = first; k < std::min<Index>(std::ssize(level), first + fan_in); ++k)
       if (k != own) merge(rest, level[k]);
     own /= fan_in;
   }
@@ -35,21 +35,26 @@ Moments<Scalar> Sample::Folded<Scalar>::without(Index fold) const {
 }
 
 Sample::Sample(Dataset data, const std::int32_t* folds, Index count, bool sparse)
-    : data_(std::move(data)), count_(folds ? count : 1) {
-  if (data_.responses != 1) throw std::invalid_argument("There must be exactly one response.");
-  if (data_.rows() == 0) throw std::invalid_argument("There are no rows.");
-  if (count_ > 1) fold_of_.assign(folds, folds + data_.rows());
+    : Sample(std::vector{std::move(data)}, folds, count, sparse) {}
+
+Sample::Sample(std::vector<Dataset> batches, const std::int32_t* folds, Index count, bool sparse)
+    : batches_(std::move(batches)), count_(folds ? count : 1) {
+  Index rows = 0;
+  for (const Dataset& batch : batches_) rows += batch.rows();
+  if (rows == 0) throw std::invalid_argument("There are no rows.");
+  if (data().responses != 1) throw std::invalid_argument("There must be exactly one response.");
+  if (count_ > 1) fold_of_.assign(folds, folds + rows);
   // Copying the rows costs about as much as the Gram of 500 columns, and may be much larger.
-  const Index p = data_.predictors(), small_copy = std::max<Index>(10 * p * p, 1 << 25);
-  const bool skip_gram = sparse && p > 750 && data_.rows() * p < small_copy;
+  const Index p = data().predictors(), small_copy = std::max<Index>(10 * p * p, 1 << 25);
+  const bool skip_gram = sparse && batches_.size() == 1 && p > 750 && rows * p < small_copy;
   if (tall() && !skip_gram) {
     read_moments<double>();
     return;
   }
   if (count_ == 1) return;
   // Any fault is reported here, for all rows, and not for whichever training set meets it first.
-  survey(data_.table);
-  survey_weights(data_);
+  survey(data().table);
+  survey_weights(data());
   if (std::ranges::any_of(fold_of_, [&](Index fold) { return fold < 0 || fold >= count_; }))
     throw std::invalid_argument("A row's fold is out of range.");
   if (std::ranges::min(fold_shares()) == 0) throw std::invalid_argument("A fold has no rows.");
@@ -63,12 +68,8 @@ Sample::Sample(std::vector<ExtendedMoments> folds) : count_(std::ssize(folds)) {
 
 template <class Scalar>
 void Sample::read_moments() {
-  std::vector<Moments<Scalar>> parts;
-  if (count_ == 1)
-    parts.push_back(compute_moments<Scalar>(data_));
-  else
-    parts = compute_moments<Scalar>(data_, fold_of_.data(), count_);
-  moments_ = Folded<Scalar>(std::move(parts));
+  moments_ = Folded<Scalar>(
+      merged_moments<Scalar>(batches_, count_ > 1 ? fold_of_.data() : nullptr, count_));
 }
 
 bool Sample::can_extend() const {
@@ -83,15 +84,15 @@ void Sample::extend() {
 
 Index Sample::predictors() const {
   const auto* extended = std::get_if<Folded<DoubleDouble>>(&moments_);
-  return extended ? extended->of(no_fold).predictors() : data_.predictors();
+  return extended ? extended->of(no_fold).predictors() : data().predictors();
 }
 
 Dataset Sample::select(Index fold, bool inside, std::vector<Index>& selection) const {
-  if (fold == no_fold) return data_;
+  if (fold == no_fold) return data();
   for (Index i = 0; i < std::ssize(fold_of_); ++i)
-    if ((fold_of_[i] == fold) == inside) selection.push_back(stored_row(data_.table, i));
+    if ((fold_of_[i] == fold) == inside) selection.push_back(stored_row(data().table, i));
   if (selection.empty()) throw std::invalid_argument("There is no such fold.");
-  return with_rows(data_, selection);
+  return with_rows(data(), selection);
 }
 
 std::vector<double> Sample::fold_shares() const {
@@ -99,8 +100,8 @@ std::vector<double> Sample::fold_shares() const {
   std::visit(
       [&]<class Held>(const Held& held) {
         if constexpr (std::is_same_v<Held, std::monostate>) {
-          const std::vector<double> rows = row_shares(data_);
-          for (Index i = 0; i < data_.rows(); ++i) shares[count_ > 1 ? fold_of_[i] : 0] += rows[i];
+          const std::vector<double> rows = row_shares(data());
+          for (Index i = 0; i < data().rows(); ++i) shares[count_ > 1 ? fold_of_[i] : 0] += rows[i];
         } else {
           const auto& total = held.of(no_fold);
           for (Index k = 0; k < count_; ++k)

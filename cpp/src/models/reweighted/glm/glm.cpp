@@ -126,15 +126,15 @@ GlmFit fit_from(const Climb& climb, Basis basis, Vector start = {}) {
         "The likelihood's maximum was not reached. Look for extreme values in the predictors, the "
         "weights or the offset.");
   const double deviance = std::max(0.0, summit.deviance);
-  Estimate estimate = estimate_of(summit.basis, summit.theta, summit.root);
-  estimate.digits =
+  Solution solution = solution_of(summit.basis, summit.theta, summit.root);
+  solution.rows = static_cast<Index>(summit.totals.rows);
+  solution.digits =
       correct_digits(summit.basis, summit.theta, error_at(summit, climb.options.family));
-  return {std::move(estimate),
+  return {std::move(solution),
           deviance,
           find_null_deviance(climb, summit),
           summit.totals.saturated - deviance / 2,
           summit.totals.weight,
-          static_cast<Index>(summit.totals.rows),
           summit.iterations};
 }
 

@@ -110,7 +110,7 @@ class Ascent {
     if (!moments.rows) return false;
     const LeastSquaresFit fit = pilot_fit(std::move(moments), summit_.basis.intercept);
     if (!fit.aliased.empty()) return false;
-    const Estimate current = estimate_of(summit_.basis, newton_->theta());
+    const Solution current = solution_of(summit_.basis, newton_->theta());
     summit_.basis = refined(summit_.basis, fit);
     reach_.clear();
     begin(coordinates_of(summit_.basis, current.function()));

@@ -25,7 +25,8 @@ std::optional<Recession> find_recession(const GlmPass& pass, GlmQuery query,
     return pass(query);
   };
   const auto found = [&](bool complete) {
-    Vector slopes = estimate_of(basis, query.theta).coefficients;
+    const Matrix<double> terms = solution_of(basis, query.theta).coefficients;
+    Vector slopes(terms.data(), terms.data() + terms.size());
     slopes.erase(slopes.begin(), slopes.begin() + basis.intercept);
     return Recession{std::move(slopes), complete};
   };

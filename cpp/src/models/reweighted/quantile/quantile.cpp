@@ -25,15 +25,17 @@ std::vector<QuantileFit> quantile(const Dataset& data, const QuantileOptions& op
   std::vector<QuantileFit> fits;
   for (const double q : options.quantiles) {
     const QuantileSolution solution = solver.solve(q);
-    fits.push_back({estimate_of(basis, solution.vertex.theta, root, units),
+    fits.push_back({solution_of(basis, solution.vertex.theta, root, units),
                     sandwich ? sandwich->meat(solution).value_or(unknown) : unknown,
-                    solution.check_loss / solver.weight() / units.scale,
-                    std::sqrt(solution.squares / solver.weight()) / units.scale, data.rows()});
+                    solution.check_loss / solver.weight() / units.scale});
+    Solution& found = fits.back().solution;
+    found.rows = data.rows();
+    found.residual_rms = {std::sqrt(solution.squares / solver.weight()) / units.scale};
     // The vertex's edges carry the rounding of its own rows to θ.
     const Vertex& vertex = solution.vertex;
     const double error =
         predictor_rounding(basis, vertex.theta) * norm(vertex.normals) * norm(vertex.edges);
-    fits.back().estimate.digits = correct_digits(basis, vertex.theta, error, units);
+    found.digits = correct_digits(basis, vertex.theta, error, units);
   }
   return fits;
 }

@@ -10,7 +10,7 @@
 
 namespace leastwise::reweighted {
 
-struct Solution {
+struct Iterate {
   Vector theta;
   double scale = 0;
   Index iterations = 0;
@@ -33,7 +33,7 @@ class MEstimator {
   double resolution(const Vector& theta) const { return 256 * rounding(theta); }
 
   /// Starts from `state`, whose scale may be unknown. The tolerance is relative to the scale.
-  Solution solve(Solution state, double tolerance, Index most_iterations) {
+  Iterate solve(Iterate state, double tolerance, Index most_iterations) {
     state.converged = false;
     if (state.scale == 0) state.scale = measure(state.theta);
     if (design_.rows() < 20 * design_.rank() + 100) {
@@ -96,7 +96,7 @@ class MEstimator {
 
   /// Classical reweighting, which is slow but steady. The scale closes a `share` of its gap at each
   /// step. Returns whether both have settled.
-  bool reweight(Solution& state, double tolerance, Index most_steps, double share = 1) {
+  bool reweight(Iterate& state, double tolerance, Index most_steps, double share = 1) {
     caution_ = 1;
     if (state.scale == 0) state.scale = measure(state.theta);
     for (Index step = 0; step < most_steps && state.scale > resolution(state.theta); ++step) {
@@ -143,7 +143,7 @@ class MEstimator {
   static constexpr double normal_quartile = 0.6745;
   static constexpr double least_caution = 1e-3;
 
-  void note_precision(Solution& state, const Inverse& inverse, double precision) const {
+  void note_precision(Iterate& state, const Inverse& inverse, double precision) const {
     state.sensitivity = 2 * norm(inverse.root) * std::sqrt(static_cast<double>(design_.rows()));
     state.precision = precision;
   }

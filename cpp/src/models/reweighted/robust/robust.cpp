@@ -15,12 +15,12 @@ using simd::load;
 using simd::store;
 using simd::Vec;
 
-Solution huber_start(const Design& design, Solution start, double tuning, double unit) {
+Iterate huber_start(const Design& design, Iterate start, double tuning, double unit) {
   if (!merits_rough_fit(design.rows(), design.rank())) return start;
   const Index count = rough_fit_rows(design.rows(), design.rank());
   std::vector<Index> stored;
   const Design sample = design.subset(spread_sample(design.rows(), count), stored);
-  const Solution rough = MEstimator(sample, Huber{tuning}, unit).solve(start, 3e-3, 60);
+  const Iterate rough = MEstimator(sample, Huber{tuning}, unit).solve(start, 3e-3, 60);
   return rough.converged && rough.scale > 0 ? rough : start;
 }
 
@@ -38,7 +38,7 @@ RobustFit robust(const Dataset& data, const RobustOptions& options) {
   constexpr double tolerance = 1e-11;
   constexpr Index most_iterations = 1000;
 
-  Solution start{origin.theta};
+  Iterate start{origin.theta};
   if (options.loss == Loss::huber) {
     start = huber_start(design, start, options.tuning, unit);
   } else if (2 * basis.rank() < data.rows()) {
@@ -52,7 +52,7 @@ RobustFit robust(const Dataset& data, const RobustOptions& options) {
 
   return visit_loss(options.loss, options.tuning, [&](auto loss) {
     MEstimator estimator(design, loss, unit);
-    Solution solution = estimator.solve(start, tolerance, most_iterations);
+    Iterate solution = estimator.solve(start, tolerance, most_iterations);
     // The search for the scale fails where the coefficients jump between local minima.
     for (double share = 1; !solution.converged && share > 0.01; share /= 8) {
       solution = start;
@@ -62,19 +62,18 @@ RobustFit robust(const Dataset& data, const RobustOptions& options) {
       throw NotConverged(
           "The robust fit and its scale did not settle. Try a larger tuning constant or Huber's "
           "loss.");
-    RobustFit fit{estimate_of(basis, solution.theta, {}, units),
-                  estimator.deviation(solution.scale) / units.scale,
-                  solution.scale / units.scale,
+    RobustFit fit{solution_of(basis, solution.theta, {}, units),
+                  estimator.deviation(solution.scale) / units.scale, solution.scale / units.scale,
                   2 * options.tuning * estimator.resolution(solution.theta) / units.scale,
-                  estimator.residual_norm() / pilot.root_weight / units.scale,
-                  data.rows(),
                   solution.iterations + 1};
     const double error = solution.precision + unit * predictor_rounding(basis, solution.theta);
-    fit.estimate.digits =
+    fit.solution.digits =
         correct_digits(basis, solution.theta, solution.sensitivity * error, units);
-    fit.estimate.root = pilot.root;
-    fit.estimate.center_root = pilot.center_root;
-    fit.estimate.unit_errors = pilot.unit_errors;
+    fit.solution.rows = data.rows();
+    fit.solution.residual_rms = {estimator.residual_norm() / pilot.root_weight / units.scale};
+    fit.solution.root = pilot.root;
+    fit.solution.center_root = pilot.center_root;
+    fit.solution.unit_errors = pilot.unit_errors;
     return fit;
   });
 }
