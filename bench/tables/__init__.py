@@ -66,6 +66,23 @@ def with_factor(library: str, n: int, p: int, levels: int) -> Race:
     return Race(ours, {"statsmodels": statsmodels, "pyfixest": pyfixest})
 
 
+def text_codes(levels: int) -> Race:
+    """The one conversion that is not left to a table's own library."""
+    from leastwise.inputs.arrays import as_labels
+
+    text = pa.array(make_table(1_000_000, 1, levels)[0]["g"])
+    polars = pl.Series(text)
+
+    def count(found: Any) -> Any:
+        return np.array([len(found)])
+
+    peers = {
+        "PyArrow": lambda: Contender(lambda: text.dictionary_encode().dictionary, count),
+        "Polars": lambda: Contender(lambda: polars.cast(pl.Categorical).unique(), count),
+    }
+    return Race(Contender(lambda: as_labels(text, "g").levels, count), peers)
+
+
 def normal_equations(X: Any, y: Any) -> Any:
     design = np.column_stack([np.ones(len(X)), X.to_numpy()])
     return np.linalg.solve(design.T @ design, design.T @ y.to_numpy())
@@ -140,7 +157,8 @@ REAL_DATA = {
 
 def cases() -> Iterator[Case]:
     for form, library in product(("frame", "formula", "factor"), SMALL_LIBRARIES):
-        yield Case(f"small {form} 200 × 5, {library}", partial(small_frame, library, form), 1)
+        race = partial(small_frame, library, form)
+        yield Case(f"small {form} 200 × 5, {library}", race, 3, ("scikit-learn",))
     for ((package, name), formula), predicting in product(REAL_DATA.items(), (False, True)):
         race = partial(real_data, package, name, formula, predicting)
         yield Case(f"{name}, {'predict' if predicting else 'fit'}", race, 2)
@@ -149,10 +167,11 @@ def cases() -> Iterator[Case]:
         yield Case(f"frame 1,000,000 × 20, {library}", race, 0.77)
     for library in LIBRARIES:
         race = partial(with_factor, library, 400, 2, 3)
-        yield Case(f"formula 400 × (2 + 3 levels), {library}", race, 5, ("statsmodels",))
+        yield Case(f"formula 400 × (2 + 3 levels), {library}", race, 10, ("statsmodels",))
     for library in LIBRARIES:
         race = partial(with_factor, library, 200_000, 10, 50)
         yield Case(f"formula 200,000 × (10 + 50 levels), {library}", race, 4)
+    yield Case("coding 1,000,000 strings of 50 levels", partial(text_codes, 50), 1.5)
     for n in 20_000, 2_000_000:
         race = partial(with_factor, "pandas", n, 5, 8)
         yield Case(f"formula {n:,} × (5 + 8 levels), pandas", race, 2)

@@ -33,7 +33,7 @@ void register_tables(py::module_& module) {
     return to_python(without_gil([&] { return columns_not_finite(table); }));
   });
   module.def("all_positive", [](py::handle blocks) { return all_positive(table_of(blocks)); });
-  module.def("ends_in_totals", [](py::handle blocks) { return ends_in_totals(table_of(blocks)); });
+  module.def("find_totals", [](py::handle blocks) { return find_totals(table_of(blocks)); });
 }
 
 const Registration tables(register_tables);

@@ -1,4 +1,4 @@
-// Reads columns that are laid out as in Apache Arrow, which Polars and pandas' text also use.
+// Codes text that is laid out as in Apache Arrow, as that of Polars and pandas also is.
 #pragma once
 
 #include <span>
@@ -31,22 +31,11 @@ struct Chunk {
   }
 };
 
-/// Joins the chunks as they are stored, with the bytes of `gap` for a null. `size` is 1, 2, 4 or 8.
-void join(std::span<const Chunk> chunks, Index size, const void* gap, void* out);
-
-/// Joins chunks of integers or booleans as doubles, with NaN for a null. Returns false if a value
-/// is too large to be exact.
-bool widen(std::span<const Chunk> chunks, Type type, double* out);
-
 enum class Text { offsets32, offsets64, views };
 
 /// Writes each row's position among the levels, or −1 for a null. Returns the levels, which point
 /// into the chunks, in the order of their code points.
 std::vector<std::string_view> code_text(std::span<const Chunk> chunks, Text layout,
                                         std::int32_t* codes);
-
-/// Likewise for indices into dictionaries of text, whose order is kept if they are `ordered`.
-std::vector<std::string_view> code_dictionaries(std::span<const Chunk> chunks, Type indices,
-                                                Text layout, bool ordered, std::int32_t* codes);
 
 }  // namespace leastwise::arrow

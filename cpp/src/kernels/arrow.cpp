@@ -1,9 +1,5 @@
 #include "leastwise/arrow.hpp"
 
-#include <atomic>
-#include <bit>
-#include <cmath>
-
 #include "kernels/hashing.hpp"
 #include "runtime/parallel.hpp"
 
@@ -30,51 +26,6 @@ std::vector<std::vector<Piece>> split(std::span<const Chunk> chunks) {
       start += count;
     }
   return tasks;
-}
-
-template <class Work>
-void for_each_piece(std::span<const Chunk> chunks, const Work& work) {
-  const auto tasks = split(chunks);
-  parallel_for(std::ssize(tasks), [&](Index t) {
-    for (const Piece& piece : tasks[t]) work(piece);
-  });
-}
-
-template <class T>
-void fill_nulls(const Piece& piece, T gap, T* out) {
-  const Chunk& chunk = *piece.chunk;
-  if (!chunk.may_have_nulls()) return;
-  const auto* bytes = static_cast<const std::uint8_t*>(chunk.buffers[0]);
-  const Index first = chunk.offset + piece.first, last = chunk.offset + piece.last;
-  for (Index byte = first / 8; byte * 8 < last; ++byte)
-    for (unsigned nulls = bytes[byte] ^ 0xffu; nulls; nulls &= nulls - 1)
-      if (const Index i = byte * 8 + std::countr_zero(nulls); i >= first && i < last)
-        out[piece.start + i - first] = gap;
-}
-
-template <class Word>
-void join_words(std::span<const Chunk> chunks, const void* gap, void* out) {
-  Word word, *words = static_cast<Word*>(out);
-  std::memcpy(&word, gap, sizeof word);
-  for_each_piece(chunks, [&](const Piece& piece) {
-    std::memcpy(words + piece.start, piece.chunk->values<Word>() + piece.first,
-                (piece.last - piece.first) * sizeof word);
-    fill_nulls(piece, word, words);
-  });
-}
-
-template <class Visitor>
-void visit_integer(Type type, const Visitor& visit) {
-  switch (type) {
-    case Type::int8: return visit(std::int8_t{});
-    case Type::int16: return visit(std::int16_t{});
-    case Type::int32: return visit(std::int32_t{});
-    case Type::uint8: return visit(std::uint8_t{});
-    case Type::uint16: return visit(std::uint16_t{});
-    case Type::uint32: return visit(std::uint32_t{});
-    case Type::uint64: return visit(std::uint64_t{});
-    default: return visit(std::int64_t{});
-  }
 }
 
 /// Numbers strings in order of first appearance.
@@ -209,31 +160,6 @@ void renumber(std::span<std::int32_t> codes, const std::vector<std::int32_t>& ne
 
 }  // namespace
 
-void join(std::span<const Chunk> chunks, Index size, const void* gap, void* out) {
-  if (size == 8) return join_words<std::uint64_t>(chunks, gap, out);
-  if (size == 4) return join_words<std::uint32_t>(chunks, gap, out);
-  if (size == 2) return join_words<std::uint16_t>(chunks, gap, out);
-  join_words<std::uint8_t>(chunks, gap, out);
-}
-
-bool widen(std::span<const Chunk> chunks, Type type, double* out) {
-  std::atomic<bool> exact = true;
-  for_each_piece(chunks, [&](const Piece& piece) {
-    double* const values = out + piece.start;
-    const Index count = piece.last - piece.first;
-    if (type == Type::boolean)
-      for (Index i = 0; i < count; ++i) values[i] = piece.chunk->bit(1, piece.first + i);
-    else
-      visit_integer(type, [&]<class T>(T) {
-        std::copy_n(piece.chunk->values<T>() + piece.first, count, values);
-      });
-    fill_nulls(piece, std::nan(""), out);
-    if (std::count_if(values, values + count, [](double x) { return std::abs(x) >= 0x1p53; }))
-      exact = false;
-  });
-  return exact;
-}
-
 std::vector<std::string_view> code_text(std::span<const Chunk> chunks, Text layout,
                                         std::int32_t* codes) {
   const auto tasks = split(chunks);
@@ -256,32 +182,6 @@ std::vector<std::string_view> code_text(std::span<const Chunk> chunks, Text layo
     renumber(new_codes[t], ranks);
     for (const Piece& piece : tasks[t])
       renumber({codes + piece.start, codes + piece.start + piece.last - piece.first}, new_codes[t]);
-  });
-  return std::move(all.levels);
-}
-
-std::vector<std::string_view> code_dictionaries(std::span<const Chunk> chunks, Type indices,
-                                                Text layout, bool ordered, std::int32_t* codes) {
-  Dictionary all;
-  std::vector<std::vector<std::int32_t>> new_codes;
-  for (const Chunk& chunk : chunks) {
-    const Index size = chunk.dictionary->length;
-    code_piece({chunk.dictionary, 0, size, 0}, layout, all, new_codes.emplace_back(size).data());
-  }
-  if (!ordered) {
-    const auto ranks = all.sort();
-    for (auto& own : new_codes) renumber(own, ranks);
-  }
-  for_each_piece(chunks, [&](const Piece& piece) {
-    const auto& own = new_codes[piece.chunk - chunks.data()];
-    visit_integer(indices, [&]<class T>(T) {
-      // The index under a null may be anything.
-      std::transform(piece.chunk->values<T>() + piece.first, piece.chunk->values<T>() + piece.last,
-                     codes + piece.start, [&](T index) {
-                       return static_cast<std::size_t>(index) < own.size() ? own[index] : -1;
-                     });
-    });
-    fill_nulls(piece, -1, codes);
   });
   return std::move(all.levels);
 }

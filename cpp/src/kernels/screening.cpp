@@ -1,6 +1,7 @@
 #include "leastwise/screening.hpp"
 
 #include <atomic>
+#include <optional>
 
 #include "kernels/reader.hpp"
 #include "runtime/parallel.hpp"
@@ -23,24 +24,127 @@ bool all_blocks(const Table& table, const Column& column, Index begin, Index end
   return true;
 }
 
-bool ends_in_total(const Table& table, const Column& column) {
-  alignas(64) double last[block_rows];
-  read_column(table, column, table.rows - 1, 1, last);
-  const double total = last[0];
-  double sum = 0, sizes = 0;
-  const bool possible = all_blocks(table, column, 0, table.rows - 1, [&](const double* x, Index n) {
-    for (Index i = 0; i < n; ++i) {
-      if (std::isnan(x[i])) continue;
-      sum += x[i];
-      sizes += std::abs(x[i]);
-      if (!(std::abs(x[i]) < std::abs(total))) return false;
+/// Looks for a row of totals among the rows at a table's ends. Those between are always summed.
+class TotalsSearch {
+ public:
+  explicit TotalsSearch(const Table& table) : table_(table), middle_end_(table.rows) {
+    std::vector<Index> last;
+    for (; middle_ < middle_end_ && std::ssize(ends_) < few; ++middle_)
+      if (gaps(middle_) < table.width()) ends_.push_back(middle_);
+    for (; middle_ < middle_end_ && std::ssize(last) < few; --middle_end_)
+      if (gaps(middle_end_ - 1) < table.width()) last.push_back(middle_end_ - 1);
+    ends_.insert(ends_.end(), last.rbegin(), last.rend());
+    for (const Index row : ends_)
+      if (gaps(row) == 0) complete_.push_back(row);
+    middle_sums_.resize(table.width());
+  }
+
+  Index find() {
+    const Index count = std::ssize(ends_);
+    for (Index j = 0; j < table_.width() && !complete_.empty(); ++j) {
+      const Index row = *std::ranges::max_element(
+          complete_, {}, [&](Index other) { return std::abs(at(other, j)); });
+      if (!towers(row, j)) continue;
+      for (Index first = 0; first <= std::min(few, count); ++first)
+        for (Index last = count; last >= std::max(first, count - few); --last)
+          if (is_sum(row, j, first, last) && is_total(row, j, first, last)) return row;
     }
-    // A sorted column ends in its largest value, but the sum of one sign soon passes that.
-    return std::abs(sum) < sizes || sizes < 2 * std::abs(total);
-  });
+    return -1;
+  }
+
+ private:
+  static constexpr Index few = 6, least_rows = 5;
   // A spreadsheet adds the values before it rounds them for display.
-  return possible && std::abs(sum - total) < 1e-4 * std::abs(total);
-}
+  static constexpr double tolerance = 1e-4;
+
+  static bool near(double x, double total) {
+    return std::abs(x - total) <= tolerance * std::abs(total) && std::isfinite(total);
+  }
+
+  double at(Index row, Index j) const {
+    alignas(64) double values[block_rows];
+    read_column(table_, table_.columns[j], row, 1, values);
+    return values[0];
+  }
+
+  Index gaps(Index row) const {
+    Index count = 0;
+    for (Index j = 0; j < table_.width(); ++j) count += std::isnan(at(row, j));
+    return count;
+  }
+
+  /// Whether the row is large enough to be the total of column j. Most columns fail at once.
+  bool towers(Index row, Index j) const {
+    const double total = at(row, j);
+    // Each term of a doubling series is the sum of those before it.
+    const auto half = [&](Index other) { return near(2 * at(other, j), total); };
+    const auto quarter = [&](Index other) { return near(4 * at(other, j), total); };
+    if (total == 0 || (std::ranges::any_of(ends_, half) && std::ranges::any_of(ends_, quarter)))
+      return false;
+    double sum = 0, sizes = 0;
+    return all_blocks(table_, table_.columns[j], middle_, middle_end_,
+                      [&](const double* x, Index n) {
+                        for (Index i = 0; i < n; ++i) {
+                          if (std::isnan(x[i])) continue;
+                          sum += x[i];
+                          sizes += std::abs(x[i]);
+                          if (std::abs(x[i]) >= std::abs(total)) return false;
+                        }
+                        // A sorted column ends in its largest value, but the sum of one sign soon
+                        // passes that.
+                        return std::abs(sum) < sizes || sizes < 2 * std::abs(total);
+                      });
+  }
+
+  /// Whether in column j the row is the sum of the middle and of the others in `ends_[first:last]`.
+  bool is_sum(Index row, Index j, Index first, Index last) {
+    if (!middle_sums_[j]) {
+      double& sum = middle_sums_[j].emplace(0);
+      all_blocks(table_, table_.columns[j], middle_, middle_end_, [&](const double* x, Index n) {
+        for (Index i = 0; i < n; ++i) sum += std::isnan(x[i]) ? 0 : x[i];
+        return true;
+      });
+    }
+    double sum = *middle_sums_[j];
+    for (Index k = first; k < last; ++k)
+      if (const double x = at(ends_[k], j); ends_[k] != row && !std::isnan(x)) sum += x;
+    return near(sum, at(row, j));
+  }
+
+  /// Whether it is so in every column, and not by chance. It is the largest in column `largest`.
+  bool is_total(Index row, Index largest, Index first, Index last) {
+    const double top = std::abs(at(row, largest));
+    const Index count = middle_end_ - middle_ +
+                        std::count_if(ends_.begin() + first, ends_.begin() + last,
+                                      [&](Index other) { return other != row; });
+    if (count < least_rows) return false;
+    Index left_out = 0, columns = 0;
+    for (Index k = 0; k < std::ssize(ends_); ++k) {
+      if (ends_[k] == row) continue;
+      const double size = std::abs(at(ends_[k], largest));
+      if (k >= first && k < last) {
+        if (size >= top) return false;
+      } else if (gaps(ends_[k]) == 0 && size != top) {
+        if (2 * size > top) return false;  // too large for an average
+        left_out += !near(size * count, top);
+      }
+    }
+    // Small counts add up by chance, and more so the more freely the rows are chosen.
+    double odds = 1;
+    for (Index j = 0; j < table_.width(); ++j) {
+      if (!is_sum(row, j, first, last)) return false;
+      const double total = std::abs(at(row, j));
+      columns += total > 0;
+      odds *= total == std::floor(total) ? std::clamp(total, 1.0, 1 / tolerance) : 1 / tolerance;
+    }
+    return columns > 1 && odds >= 50 * std::pow(5.0, left_out);
+  }
+
+  const Table& table_;
+  Index middle_ = 0, middle_end_;
+  std::vector<Index> ends_, complete_;  // the rows at the ends, and those of them without a gap
+  std::vector<std::optional<double>> middle_sums_;
+};
 
 bool all_finite(const double* values, Index count) {
   simd::Bits unusual{};
@@ -85,10 +189,8 @@ bool all_positive(const Table& table) {
   });
 }
 
-bool ends_in_totals(const Table& table) {
-  return table.rows > 5 && table.width() > 1 &&
-         std::ranges::all_of(table.columns,
-                             [&](const Column& column) { return ends_in_total(table, column); });
+Index find_totals(const Table& table) {
+  return table.width() > 1 ? TotalsSearch(table).find() : -1;
 }
 
 }  // namespace leastwise

@@ -2,9 +2,9 @@
 
 import datetime
 import sys
-from collections.abc import Hashable, Sequence
-from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from collections.abc import Callable, Hashable, Sequence
+from decimal import Decimal
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
@@ -23,27 +23,45 @@ _KINDS: dict[str, Kind] = {
     "m": "durations",
 }
 _GAP_TYPES = ("NoneType", "NAType", "NaTType")
+_EXACT = np.float64(2**53)  # every smaller integer is a float
+
+# Gives codes, and the numbers that they index with all their digits, perhaps as text.
+Exact: TypeAlias = Callable[[], tuple[Integers, Sequence[Any]]]
 
 
 class Column:
-    """Values that can be read as numbers or as labels. `subject` names them in messages."""
+    """Values that can be read as numbers or as labels. `subject` names them in messages.
+
+    Where `values` were rounded to floats, the labels come from `exact`.
+    """
 
     categorical = False  # its type says that it holds categories
-    declared = False  # and gives their order
+    declared = False  # and lists them in an order
+    ordered = False  # in which they can be compared
+    _labels: Labels | None = None
 
-    def __init__(self, subject: str, kind: Kind, values: Array) -> None:
-        self.subject, self.kind, self.values = subject, kind, values
-        if values.dtype.kind in REAL_KINDS and type(self) is Column:
-            self.numbers = values
+    def __init__(self, subject: str, kind: Kind, values: Array, exact: Exact | None = None) -> None:
+        self.subject, self.kind, self.values, self._exact = subject, kind, values, exact
 
-    @cached_property
+    @property
     def numbers(self) -> Array:
         """A real array with NaN for gaps: the stored one if possible. Time is in days."""
-        return _days(self.values)
+        return self.values if self.values.dtype.kind in REAL_KINDS else _days(self.values)
 
-    @cached_property
+    @property
     def labels(self) -> Labels:
         """Codes and levels, of which the latter are numbers, booleans or strings."""
+        if self._labels is None:
+            self._labels = self._find_labels()
+        return self._labels
+
+    def gaps(self) -> Mask:
+        """Mark the missing values."""
+        return np.asarray(self.values != self.values)
+
+    def _find_labels(self) -> Labels:
+        if self._exact:
+            return _exact_labels(*self._exact(), self.subject)
         if self.values.dtype.kind == "b":
             return Labels(self.values.astype(np.int32), (False, True))
         dated = self.values.dtype.kind == "M"
@@ -51,21 +69,21 @@ class Column:
         codes, levels = sort_labels(codes, values, values == values)
         if dated:
             return Labels(codes, tuple(np.datetime_as_string(levels, "auto").tolist()))
-        return Labels(codes, _plain_levels(levels, self.kind))
-
-    def gaps(self) -> Mask:
-        """Mark the missing values."""
-        return np.asarray(self.values != self.values)
+        if self.kind == "booleans":
+            return Labels(codes, tuple(levels.astype(bool).tolist()))
+        if levels.dtype.kind != "f":
+            return Labels(codes, tuple(levels.tolist()))
+        return Labels(codes, tuple(map(_plain_number, levels.astype(np.float64).tolist())))
 
 
 class CodedColumn(Column):
     """Text or categories. `values` holds their codes."""
 
-    def __init__(self, subject: str, kind: Kind, labels: Labels) -> None:
+    def __init__(self, subject: str, kind: Kind, labels: Labels, declared: bool = False) -> None:
         super().__init__(subject, kind, labels.codes)
-        self.labels = labels
+        self._labels, self.declared = labels, declared
 
-    @cached_property
+    @property
     def numbers(self) -> Array:
         if self.kind == "text" and not self.gaps().all():
             raise not_numbers(self.subject, self.labels)
@@ -74,6 +92,11 @@ class CodedColumn(Column):
 
     def gaps(self) -> Mask:
         return self.values < 0
+
+    def as_categories(self, ordered: bool = False) -> Self:
+        """Note that the column's type says that it holds categories."""
+        self.categorical, self.ordered = True, ordered
+        return self
 
 
 def is_masked(values: Data) -> bool:
@@ -95,6 +118,11 @@ def to_array(values: Data, name: str) -> Array:
             return np.asarray(values.filled(values.dtype.type("NaT")))
         holder = values.dtype if kind in "fc" else np.float64 if kind in "iub" else object
         return np.asarray(values.astype(holder).filled(np.nan))
+    masked = sys.modules.get("numpy.ma")
+    entries = set(map(type, values)) if masked and isinstance(values, list | tuple) else ()
+    if masked and any(issubclass(entry, masked.MaskedArray) for entry in entries):
+        # NumPy would drop the masks of a list's entries.
+        values = [to_array(item, name)[()] if is_masked(item) else item for item in values]
     try:
         array = np.asarray(values)
     except ValueError as error:
@@ -110,59 +138,80 @@ def from_array(array: Array, subject: str) -> Column:
     if kind in _KINDS:
         return Column(subject, _KINDS[kind], array)
     if kind in "OT":
-        return _from_objects(array.astype(object, copy=False), subject)
+        return from_objects(array, subject)
     if kind in "US":
         codes, values = first_appearances(array)
         return from_codes(codes, values.tolist(), subject)
     raise TypeError(f"{subject} holds {array.dtype} values, which are neither real nor labels.")
 
 
+def from_sequence(values: Data, subject: str) -> Column:
+    """Read one column from an array or a sequence."""
+    array = to_array(values, subject)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise ValueError(f"{subject} must have one value per row, not the shape {array.shape}.")
+    if array.dtype.kind != "f" or type(values) is np.ndarray:
+        return from_array(array, subject)
+    if is_masked(values) and values.dtype.kind == "b":
+        return Column(subject, "booleans", array)
+
+    def exact() -> tuple[Integers, Sequence[Any]]:
+        objects = np.array(values, object).ravel()
+        objects[np.isnan(array)] = None
+        codes, distinct = first_appearances(objects)
+        return codes, distinct.tolist()
+
+    # A gap among integers has turned them into floats.
+    return from_integers(array, exact, subject)
+
+
+def from_integers(floats: Array, exact: Exact, subject: str) -> Column:
+    """Read integers that were made floats, as which long identifiers would collide."""
+    return Column(subject, "numbers", floats, exact if (np.abs(floats) >= _EXACT).any() else None)
+
+
 def from_codes(
     codes: Integers, values: Sequence[Any], subject: str, declared: bool = False
 ) -> CodedColumn:
     """Read codes into `values`, keeping their order if it is `declared`."""
-    types = set(map(type, values))
     kind: Kind = "text"
-    if types == {bool}:
-        kind = "booleans"
-    elif types and types <= {int, float}:
-        kind = "numbers"
-    elif types != {str}:
-        values = [_as_text(value) for value in values]
-    present = values if types == {str} else [value for value in values if not _is_gap(value)]
-    order = dict.fromkeys(present if declared else sorted(set(present)))
-    positions = {level: code for code, level in enumerate(order)}
+    if (types := set(map(type, values))) != {str}:
+        values = [None if _is_gap(value) else value for value in values]
+        types = set(map(type, values)) - {type(None)}
+        if types == {bool}:
+            kind = "booleans"
+        elif types and types <= {int, float}:
+            kind, values = "numbers", [v if v is None else _plain_number(v) for v in values]
+        else:
+            values = [None if value is None else _as_text(value) for value in values]
+    present = [value for value in dict.fromkeys(values) if value is not None]
+    levels = tuple(present if declared else sorted(present))
+    positions = {level: code for code, level in enumerate(levels)}
     codes = _core.recode(codes, [positions.get(value, -1) for value in values])
-    levels = _plain_levels(np.array(list(order)), kind) if float in types else None
-    if levels is None or kind == "text":
-        levels = tuple(order)
-    column = CodedColumn(subject, kind, Labels(codes, levels))
-    column.declared = declared
-    return column
+    return CodedColumn(subject, kind, Labels(codes, levels), declared)
 
 
-def from_categories(
-    codes: Integers, values: Sequence[Any], subject: str, declared: bool
-) -> CodedColumn:
-    """Likewise for a column whose type says that it holds categories."""
-    column = from_codes(codes, values, subject, declared)
-    column.categorical = True
-    return column
-
-
-def _from_objects(array: Array, subject: str) -> Column:
+def from_objects(objects: Array | list[Any], subject: str) -> Column:
+    """Read Python objects of any type."""
+    if isinstance(objects, list):
+        objects = np.fromiter(objects, object, len(objects))
+    array = objects.astype(object, copy=False)
     # Rows often share their objects, and finding those by address needs no Python.
     shared, first_rows = _core.code_labels(array)
     array = array[first_rows]
     types = {kind for kind in set(map(type, array.tolist())) if kind.__name__ not in _GAP_TYPES}
-    timed = datetime.date | datetime.timedelta | np.datetime64 | np.timedelta64
     for kind in types:
         if issubclass(kind, complex | np.complexfloating) or not issubclass(kind, Hashable):
             raise TypeError(f"{subject} holds {kind.__name__} values, which cannot be fitted.")
     # NaN may mark a gap among values of any type.
     others = {kind for kind in types if not issubclass(kind, float | np.floating)}
-    codes, distinct = first_appearances(array)
-    codes = shared if len(distinct) == len(array) else _core.recode(shared, codes)
+    codes, distinct = shared, array
+    # Python takes the two passes through the hour that a zone repeats for equal times.
+    if not any(issubclass(kind, datetime.datetime) for kind in types):
+        codes, distinct = first_appearances(array)
+        codes = shared if len(distinct) == len(array) else _core.recode(shared, codes)
     values = [None if _is_gap(value) else value for value in distinct.tolist()]
     types = set(map(type, values)) - {type(None)}
 
@@ -170,26 +219,24 @@ def _from_objects(array: Array, subject: str) -> Column:
         return _from_dates(codes, values, subject)
     if types and all(issubclass(kind, datetime.timedelta | np.timedelta64) for kind in types):
         return Column(subject, "durations", np.array(values, "m8[us]")[codes])
-    if any(
-        issubclass(kind, str | bytes | timed) or not hasattr(kind, "__float__") for kind in types
-    ):
+    labelled = str | bytes | np.datetime64 | np.timedelta64
+    if any(issubclass(kind, labelled) or not hasattr(kind, "__float__") for kind in types):
         return from_codes(codes, values, subject)
+    numbers = np.array(values, np.float64)[codes]
     if types and types <= {bool, np.bool_} and others <= types:
-        return Column(subject, "booleans", np.array(values, np.float64)[codes])
-    column = Column(subject, "numbers", np.array(values, np.float64)[codes])
-    if types == {int} and max(abs(value or 0) for value in values) >= 2**53:
-        # Long identifiers would collide as floats.
-        column.labels = from_codes(
-            _core.recode(codes, _ranks_of_present(values)),
-            [value for value in values if value is not None],
-            subject,
-        ).labels
-    return column
+        return Column(subject, "booleans", numbers)
+    return Column(subject, "numbers", numbers, lambda: (codes, values))
 
 
-def _ranks_of_present(values: list[Any]) -> Array:
-    present = np.array([value is not None for value in values])
-    return np.where(present, np.cumsum(present) - 1, -1)
+def _exact_labels(codes: Integers, values: Sequence[Any], subject: str) -> Labels:
+    numbers = [Decimal(value) if isinstance(value, str) else value for value in values]
+    levels = [None if number is None else _plain_number(number) for number in numbers]
+    if len(set(levels)) < len(set(numbers)):
+        raise ValueError(
+            f"{subject} has fractions that differ only past their 15th digit.\n"
+            "Convert them to text if they are labels."
+        )
+    return from_codes(codes, levels, subject).labels
 
 
 def _from_dates(codes: Integers, values: list[Any], subject: str) -> Column:
@@ -207,23 +254,14 @@ def _is_gap(value: Any) -> bool:
     return type(value).__name__ in _GAP_TYPES or bool(value != value)
 
 
-def _as_text(value: Any) -> str | None:
-    if _is_gap(value):
-        return None
+def _as_text(value: Any) -> str:
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
 
 
-def _plain_levels(levels: Array, kind: Kind) -> tuple[Any, ...]:
-    """A level is the same whether or not a gap turned its column into floats."""
-    if kind == "booleans":
-        return tuple(levels.astype(bool).tolist())
-    if levels.dtype.kind != "f":
-        return tuple(levels.tolist())
-    levels = levels.astype(np.float64)
-    whole = (levels == np.rint(levels)) & (np.abs(levels) < 2.0**63)
-    plain = levels.astype(object)
-    plain[whole] = levels[whole].astype(np.int64)
-    return tuple(plain.tolist())
+def _plain_number(number: Any) -> int | float:
+    """A level is the same whatever type holds it, as when a gap turns integers into floats."""
+    limit = 2.0**63 if isinstance(number, float) else np.inf
+    return int(number) if abs(float(number)) < limit and number == int(number) else float(number)
 
 
 def _days(times: Array) -> Floats:

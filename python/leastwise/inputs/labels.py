@@ -1,6 +1,8 @@
 """Labels as integer codes."""
 
-from collections.abc import Sequence
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from itertools import count
 from typing import Any
 
@@ -8,6 +10,7 @@ import numpy as np
 
 from .. import _core
 from .._types import Array, Integers, Mask
+from ..errors import listing
 from .rows import Labels
 
 
@@ -57,3 +60,25 @@ def match_levels(labels: Labels, levels: Sequence[Any]) -> tuple[Integers, Mask 
     new_codes = [positions.get(level, -1) for level in labels.levels]
     codes = _core.recode(labels.codes, new_codes)
     return codes, (codes < 0) & (labels.codes >= 0) if -1 in new_codes else None
+
+
+def merge_orders(
+    levels: Iterable[Any], pairs: Collection[tuple[Any, Any]], subject: str
+) -> tuple[Any, ...]:
+    """Put the first level of each pair before the second, and otherwise sort (Kahn 1962)."""
+    later, waiting = defaultdict(list), Counter(second for _, second in pairs)
+    for first, second in pairs:
+        later[first].append(second)
+    ready, order = sorted(level for level in levels if level not in waiting), []
+    while ready:
+        order.append(heapq.heappop(ready))
+        for level in later[order[-1]]:
+            waiting[level] -= 1
+            if not waiting[level]:
+                heapq.heappush(ready, level)
+    if stuck := sorted(+waiting):
+        raise ValueError(
+            f"Parts of {subject} declare contradictory orders for the levels {listing(stuck)}.\n"
+            "Give every part the same categories, in the same order."
+        )
+    return tuple(order)

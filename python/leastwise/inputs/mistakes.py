@@ -4,12 +4,11 @@ import html
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 
 import numpy as np
 
 from .. import _core
-from .._types import Array
+from .._types import Array, Integers
 from ..errors import describe_rows, listing
 from .rows import Labels
 
@@ -36,6 +35,8 @@ _MARKUP = (
     r"\x1b\[[0-9;]*m|[\x00-\x08\ufeff\u200b\u200e\u200f]|</?(?:b|i|u|p|em|br|strong|span)\b[^<>]*>"
     r"|^(\*\*|__|`)(?P<inner>.+)\1$"
 )
+_DIGIT = re.compile(r"\d")
+_UNNAMED = re.compile(r"\s*|Unnamed: \d+|_duplicated_\d+|__index_level_\d+__")
 _TO_NUMBERS = (
     "Convert it to numbers, or read the file again with its own decimal mark, thousands "
     "separator and marks for missing values."
@@ -44,7 +45,7 @@ _TO_NUMBERS = (
 
 def normalize(text: str) -> str:
     """Remove the differences that a reader would overlook: case, spacing, markup, Unicode form."""
-    if not text.isalnum():
+    if not text.replace(" ", "").isalnum():
         text = re.sub(_MARKUP, lambda found: found["inner"] or "", text)
         text = html.unescape(text)
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
@@ -61,7 +62,7 @@ def suggestion(wanted: str, known: Sequence[str]) -> str:
 
 def is_unnamed(name: str) -> bool:
     """Whether a reader made this name up for a column without a heading."""
-    return re.fullmatch(r"\s*|Unnamed: \d+|_duplicated_\d+|__index_level_\d+__", name) is not None
+    return _UNNAMED.fullmatch(name) is not None
 
 
 def unknown_column(name: str, names: Sequence[str]) -> ValueError:
@@ -91,12 +92,14 @@ def line_ending_advice(names: Sequence[str]) -> str:
     return " Read the file again with '\\r' as the end of a line." if unsplit else ""
 
 
-def check_totals(columns: Sequence[Array]) -> None:
-    """Refuse a last row that is the sum of the others in each of several numeric columns."""
-    if columns and _core.ends_in_totals(columns):
+def check_totals(columns: Sequence[Array], selection: Integers | None = None) -> None:
+    """Refuse a row in use, near either end, that sums the others in several numeric columns."""
+    row = _core.find_totals(columns) if len(columns) else -1
+    if row >= 0 and (selection is None or row in selection):
         raise ValueError(
-            f"The last row, row {len(columns[0]) - 1}, is the sum of the others, like a "
-            "spreadsheet's totals.\nRemove it. If it is an observation, move it further up."
+            f"One row, row {row}, is the sum of the others, like a spreadsheet's totals.\n"
+            "Remove it, with any averages or notes beside it. If it is an observation, move it to "
+            "the middle of the table, or pass arrays."
         )
 
 
@@ -117,20 +120,13 @@ def check_categories(
     name: str, levels: tuple[str, ...], rows: int, categorical: bool, place: Callable[[str], str]
 ) -> None:
     """Refuse text that is unlikely to be meant as categories. `place` says where a level is."""
-    cause = _identifier(len(levels), rows)
-    if len(levels) > MOST_LEVELS or not _are_ordinary(levels, categorical):
-        cause = _fault(levels, categorical, place) or cause
+    cause = _fault(levels, categorical, place) or _identifier(len(levels), rows)
     if cause:
         quoted = name if name.isidentifier() else f"`{name}`"
         raise ValueError(
             f"column {name!r} {cause}\nIf these are the categories that you mean, write "
             f"C({quoted}) in a formula."
         )
-
-
-@lru_cache(maxsize=64)
-def _are_ordinary(levels: tuple[str, ...], categorical: bool) -> bool:
-    return _fault(levels, categorical, lambda level: "") is None
 
 
 def _fault(levels: Sequence[str], categorical: bool, place: Callable[[str], str]) -> str | None:
@@ -144,6 +140,9 @@ def _disguise(levels: Sequence[str], place: Callable[[str], str]) -> str | None:
     # An even sample keeps this quick when every row differs.
     normal = map(normalize, levels[:: len(levels) // 2000 + 1])
     sample = [text for text in normal if text not in _GAP_MARKS]
+
+    if not _DIGIT.search("".join(sample)):
+        return None
 
     def mostly(pattern: str) -> bool:
         return 2 * sum(map(bool, map(re.compile(pattern).fullmatch, sample))) >= len(sample) > 0

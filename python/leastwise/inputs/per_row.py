@@ -12,12 +12,12 @@ from ..errors import describe_rows
 from .arrays import as_labels, as_vector
 from .columns import is_masked
 from .labels import drop_unused
-from .libraries import table_library
 from .rows import Block, Labels, NoRowsError, Relearner, Rows, Schema, missing_values, not_finite
 from .tables import Table, check_indexes, is_series, is_table
 
 NUMBER_OPTIONS = ("weights", "frequency", "offset")
 LABEL_OPTIONS = ("cluster", "by", "folds")
+_MOST_PARTS = 8  # in a list of columns
 
 OptionColumns: TypeAlias = tuple[tuple[str, tuple[str, ...]], ...]
 
@@ -34,17 +34,17 @@ class PerRow:
         self.labels: dict[str, tuple[Labels, ...]] = {}
         self.selection: Integers | None = None
         self.n_dropped = 0
-        self.given = tuple(
-            name for name, value in options.items() if value is not None and name != "among"
-        )
-        for name in self.given:
+        self.given: tuple[str, ...] = ()
+        for name, value in options.items():
+            if value is None or name == "among":
+                continue
+            self.given += (name,)
             if name in LABEL_OPTIONS:
                 self.labels[name] = tuple(
-                    _read_labels(part, name, length, table)
-                    for part in _parts(options[name], length)
+                    _read_labels(part, name, length, table) for part in _parts(value, length)
                 )
             else:
-                self.numbers[name] = read_numbers(options[name], name, length, table)
+                self.numbers[name] = read_numbers(value, name, length, table)
         if self.numbers:
             self._leave_out_zero_weights()
         self.selection = options.get("among", self.selection)
@@ -137,12 +137,18 @@ def check_aligned(X: Data, y: Data, options: Mapping[str, Data]) -> None:
     """Refuse pandas arguments whose indexes disagree."""
     if y is None and not options:
         return
-    parts = {"X": X, "y": y, **options}
-    if not table_library(type(X)) and isinstance(X, Mapping):
-        parts["X"] = next((column for column in X.values() if hasattr(column, "iloc")), None)
-    for name, value in options.items():
-        if isinstance(value, list | tuple) and value and is_series(value[0]):
+    parts: dict[str, Data] = {}
+    for name, value in {"X": X, "y": y, **options}.items():
+        if value is None or type(value) is np.ndarray:
+            continue
+        if isinstance(value, Mapping):
+            parts.update((f"{name}[{key!r}]", part) for key, part in value.items())
+        elif (
+            name in LABEL_OPTIONS and isinstance(value, list | tuple) and len(value) <= _MOST_PARTS
+        ):
             parts.update((f"{name}[{j}]", part) for j, part in enumerate(value))
+        else:
+            parts[name] = value
     check_indexes(parts)
 
 
@@ -180,7 +186,7 @@ def _is_names(value: Data, length: int) -> bool:
     return (
         isinstance(value, list | tuple)
         and 0 < len(value) != length
-        and len(value) <= 8
+        and len(value) <= _MOST_PARTS
         and all(isinstance(item, str) for item in value)
     )
 

@@ -1,7 +1,6 @@
 """Works out which of a table's columns a model uses, and how."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from .._types import Data
 from .columns import Column
 from .formula.terms import Formula, expand, of_columns
 from .mistakes import is_unnamed
-from .tables import Table, headings_of, is_series, read_column
+from .tables import Headings, Table, is_series, read_column
 
 
 def plan(
@@ -27,7 +26,6 @@ def plan(
     return formula
 
 
-@lru_cache(maxsize=64)
 def plan_terms(
     text: str | None,
     response: str | None,
@@ -43,7 +41,7 @@ def plan_terms(
         formula = expand(text, available if "." in text else (), intercept)
     else:
         formula = of_columns([name for name in available if name != response], response, intercept)
-    headings_of(names).positions((*formula.columns, *formula.removed))
+    Headings(names).positions((*formula.columns, *formula.removed))
     for name in formula.columns:
         if is_unnamed(name) and f"`{name}`" not in (text or ""):
             raise ValueError(

@@ -24,7 +24,7 @@ def is_stream(X: Data, y: Data = None) -> bool:
 @lru_cache(maxsize=64)
 def _holds_batches(kind: type) -> bool | None:
     """None is for a sequence, which may hold batches or rows."""
-    if kind is Rows or issubclass(kind, str | bytes | Mapping):
+    if kind is Rows or issubclass(kind, str | bytes | memoryview | Mapping):
         return False
     if issubclass(kind, Sequence):
         return None

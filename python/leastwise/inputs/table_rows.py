@@ -51,10 +51,9 @@ def read_table(
 
     apart = None if formula.responses else read_column(y, "y") if binary else as_numbers(y, "y")
     per_row = choose_rows(table, formula.columns, apart, options, missing, text is not None, y)
-    if per_row.selection is None or per_row.selection[-1] == table.length - 1:
-        columns = [table[name] for name in formula.columns]
-        numbers = [c.values for c in columns if c.kind == "numbers" and not c.categorical]
-        check_totals([*numbers, apart] if isinstance(apart, np.ndarray) else numbers)
+    columns = [table[name] for name in formula.columns]
+    numbers = [c.values for c in columns if c.kind == "numbers" and not c.categorical]
+    check_totals([*numbers, apart] if isinstance(apart, np.ndarray) else numbers, per_row.selection)
     batch = Batch(table, formula.columns, {}, per_row.selection)
 
     def survey_all(states: Mapping[Node, State]) -> Survey:

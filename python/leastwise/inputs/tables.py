@@ -1,12 +1,10 @@
 """Named columns of equal length: a pandas, Polars or PyArrow table, or a dict of arrays."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 from typing import Any
 
 from .._types import Data
-from .columns import Column, from_array, to_array
+from .columns import Column, from_sequence
 from .libraries import PANDAS, series_library, table_library
 from .mistakes import unknown_column
 
@@ -36,26 +34,21 @@ def labels_of(value: Data) -> tuple[Any, ...]:
 
 def read_column(values: Data, subject: str) -> Column:
     """Read one column from a table library, an array or a sequence."""
-    if library := series_library(type(values)):
-        return library.read(values, subject)
-    array = to_array(values, subject)
-    if array.ndim == 2 and array.shape[1] == 1:
-        array = array[:, 0]
-    if array.ndim != 1:
-        raise ValueError(f"{subject} must have one value per row, not the shape {array.shape}.")
-    return from_array(array, subject)
+    library = series_library(type(values))
+    return library.read(values, subject) if library else from_sequence(values, subject)
 
 
 def check_indexes(parts: Mapping[str, Data]) -> None:
     """Refuse pandas objects whose rows are labelled differently: rows are paired by position."""
     first = None
     for name, part in parts.items():
-        kind = type(part)
-        if (table_library(kind) or series_library(kind)) is not PANDAS or not hasattr(kind, "iloc"):
+        if not hasattr(type(part), "iloc"):
+            continue
+        if (table_library(type(part)) or series_library(type(part))) is not PANDAS:
             continue
         if first is None:
             first = name
-        elif len(part) == len(parts[first]) and not part.index.equals(parts[first].index):
+        elif not part.index.equals(parts[first].index) and len(part) == len(parts[first]):
             raise ValueError(
                 f"The index of {name} differs from that of {first}, so their rows may not match.\n"
                 "Align them with .loc or .reindex, or use .to_numpy() to pair rows by position."
@@ -68,27 +61,26 @@ class Headings:
     def __init__(self, names: tuple[str, ...]) -> None:
         self.names = names
         self.found = {name: position for position, name in enumerate(names)}
-        repeated = {name for name, count in Counter(names).items() if count > 1}
-        # Polars renames a file's repeated heading.
-        repeated.update(name for name in names if f"{name}_duplicated_0" in self.found)
-        self._unique = {name: j for name, j in self.found.items() if name not in repeated}
+        self._has_repeats = len(self.found) < len(names)
 
     def position(self, name: str) -> int:
         """Find a column, and refuse a name that does not pick out exactly one."""
-        if name in self._unique:
-            return self._unique[name]
         if name not in self.found:
             raise unknown_column(name, self.names)
-        raise ValueError(
-            f"The table has more than one column named {name!r}. Rename or drop the duplicates."
-        )
+        repeated = self._has_repeats and self.names.index(name) != self.found[name]
+        # Polars renames a file's repeated heading.
+        if repeated or f"{name}_duplicated_0" in self.found:
+            raise ValueError(
+                f"The table has more than one column named {name!r}. Rename or drop the duplicates."
+            )
+        return self.found[name]
 
     def positions(self, names: Iterable[str]) -> tuple[int, ...]:
         """Find several columns."""
         return tuple(map(self.position, names))
 
 
-headings_of = lru_cache(maxsize=64)(Headings)
+headings_of = Headings
 
 
 class Table:
@@ -98,18 +90,17 @@ class Table:
         self._library = table_library(type(data))
         self._columns: dict[str, Column] = {}
         if self._library:
-            self._data, names, self.length = data, self._library.names(data), len(data)
+            self._keys, self.length = self._library.labels(data), len(data)
         elif isinstance(data, Mapping):
-            self._data, names = list(data.values()), tuple(map(str, data))
-            self.length = _common_length(data)
+            self._keys, self.length = list(data), _common_length(data)
         else:
             advice = " Collect it into memory first." if is_table(data) else ""
             raise TypeError(
                 "Expected a pandas, Polars or PyArrow table, or a dict of columns, not "
                 f"{type(data).__name__}.{advice}"
             )
-        self.headings = headings_of(names)
-        self.names = list(names)
+        self._data, self.names = data, list(map(str, self._keys))
+        self.headings = Headings(tuple(self.names))
 
     def __contains__(self, name: str) -> bool:
         return name in self.headings.found
@@ -117,20 +108,16 @@ class Table:
     def __getitem__(self, name: str) -> Column:
         column = self._columns.get(name)
         if column is None:
-            subject = f"column {name!r}"
-            if self._library:
-                column = self._library.read_at(self._data, self.headings.position(name), subject)
-            else:
-                column = read_column(self.native(name), subject)
-            self._columns[name] = column
+            read = self._library.read if self._library else read_column
+            column = self._columns[name] = read(self.native(name), f"column {name!r}")
         return column
 
     def native(self, name: str) -> Data:
         """Return a column as its library holds it."""
-        position = self.headings.position(name)
+        key = self._keys[self.headings.position(name)]
         if self._library:
-            return self._library.native(self._data, position)
-        values = self._data[position]
+            return self._library.column(self._data, key)
+        values = self._data[key]
         return [values] * self.length if _is_scalar(values) else values
 
     def loose_columns(self, names: Iterable[str]) -> dict[str, Data]:

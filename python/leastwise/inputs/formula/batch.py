@@ -1,7 +1,6 @@
 """Evaluates expressions on one table, in float64."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -68,10 +67,9 @@ class Batch:
         """Return the first marked row that needs to be valid, and how many there are."""
         if not faulty.any():
             return None
-        rows = np.flatnonzero(faulty & self._needed)
+        rows = np.flatnonzero(faulty & self._needed())
         return (int(rows[0]), len(rows)) if len(rows) else None
 
-    @cached_property
     def _needed(self) -> Mask:
         needed = np.full(self.table.length, self.selection is None)
         if self.selection is not None:

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -73,6 +72,10 @@ class Categories:
         self.reference, self.levels = reference, levels
 
 
+_BUILDERS: list[Callable[..., Any]] = [Categories, *TRANSFORMS.values()]
+_OPTIONS = {build: list(inspect.signature(build).parameters) for build in _BUILDERS}
+
+
 def is_call(node: Node, functions: Any) -> bool:
     """Whether `node` calls one of the functions that are named in `functions`."""
     return node[0] == "call" and node[1] in functions
@@ -85,7 +88,6 @@ def is_condition(node: Node) -> bool:
     return node[0] in CONDITIONS
 
 
-@lru_cache(maxsize=256)
 def transform_of(node: Node) -> Transform:
     """Read the options of a call to `center`, `scale`, `poly` or `bs`."""
     transform: Transform = _with_options(TRANSFORMS[node[1]], node)
@@ -102,7 +104,7 @@ def _with_options(build: Callable[..., Any], node: Node) -> Any:
     try:
         values = [_constant(part) for part in node[3:] if part[0] != "="]
         named = {part[1]: _constant(part[2]) for part in node[3:] if part[0] == "="}
-        known = list(inspect.signature(build).parameters) if values or named else []
+        known = _OPTIONS[build]
         if len(values) > len(known) or not set(named) <= set(known[len(values) :]):
             raise ValueError(f"its options are {', '.join(known) or 'none'}, each given once")
         return build(*values, **named)

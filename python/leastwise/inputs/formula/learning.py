@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from ..._types import Array
 from ...errors import listing
-from ..labels import drop_unused
-from ..mistakes import MOST_LEVELS, check_categories, suggestion
+from ..labels import drop_unused, merge_orders
+from ..mistakes import check_categories, suggestion
 from .batch import Batch
 from .encoder import Design, TableEncoder
 from .functions import TRANSFORMS, categories_of, is_call, is_condition, transform_of
@@ -28,18 +28,33 @@ class Levels:
     declared: tuple[Any, ...] | None  # the column's own order, unused levels included
     categorical: bool
     rows: int
+    ordered: bool = True  # the declared order has a meaning, so parts must agree on it
+    # The neighbours in each part's order, if parts differ. `declared` also breaks their ties.
+    neighbours: frozenset[tuple[Any, Any]] | None = None
 
     def __add__(self, other: "Levels") -> "Levels":
+        ordered, declared, neighbours = self.ordered or other.ordered, self.declared, None
+        if declared is None or other.declared is None:
+            declared = None
+        elif (declared, self.neighbours) == (other.declared, other.neighbours):
+            neighbours = self.neighbours
+        else:
+            neighbours = self._pairs() | other._pairs()
+            try:
+                declared = merge_orders({*declared, *other.declared}, neighbours, "a column")
+            except ValueError:
+                if ordered:
+                    raise
+                declared = None  # as when a reader lists categories as it meets them
         found = {*self.found, *other.found}
-        declared = None
-        if self.declared is not None and other.declared is not None:
-            declared = tuple(dict.fromkeys(self.declared + other.declared))
-            # A reader that infers each batch's categories sorts those that it finds.
-            if all(list(own) == sorted(own) for own in (self.declared, other.declared)):
-                declared = tuple(sorted(declared))
         order = sorted(found) if declared is None else [x for x in declared if x in found]
-        categorical = self.categorical and other.categorical
-        return Levels(tuple(order), declared, categorical, self.rows + other.rows)
+        categorical, rows = self.categorical and other.categorical, self.rows + other.rows
+        return Levels(tuple(order), declared, categorical, rows, ordered, neighbours)
+
+    def _pairs(self) -> frozenset[tuple[Any, Any]]:
+        if self.neighbours is None:
+            return frozenset(pairwise(self.declared or ()))
+        return self.neighbours
 
 
 @dataclass(frozen=True)
@@ -57,7 +72,12 @@ class Survey:
                 )
         for node in self.summaries.keys() ^ other.summaries.keys():
             raise ValueError(f"{label(node)!r} is categorical in some rows and not in others.")
-        merged = {node: mine + other.summaries[node] for node, mine in self.summaries.items()}
+        merged = {}
+        for node, mine in self.summaries.items():
+            try:
+                merged[node] = mine + other.summaries[node]
+            except ValueError as error:
+                raise ValueError(f"In {label(node)!r}: {error}") from None
         return Survey(self.kinds, merged)
 
 
@@ -84,6 +104,7 @@ def survey(formula: Formula, batch: Batch, frequency: Array | None = None) -> Su
                 column.labels.levels if column.declared else None,
                 column.categorical,
                 _count(batch, frequency),
+                column.ordered,
             )
     return Survey(kinds, summaries)
 
@@ -138,7 +159,6 @@ def learn(
             return build_encoder(formula, found, states, place)
 
 
-@lru_cache(maxsize=64)
 def _inner_transforms(responses: tuple[Node, ...], variables: tuple[Node, ...]) -> set[Node]:
     """The transforms whose results another transform, or a factor, learns from."""
     nodes = (*responses, *variables)
@@ -159,30 +179,19 @@ def build_encoder(
         else None
         for node in formula.variables
     )
-    # Fits in a loop mostly have the same columns, and naming them costs more than a small fit.
-    recurs = not states and sum(map(len, filter(None, levels))) <= MOST_LEVELS
-    build = _recent_encoder if recurs else _encoder
-    return build(formula, levels, tuple(states.items()), tuple(found.kinds.items()))
-
-
-def _encoder(
-    formula: Formula,
-    levels: tuple[tuple[Any, ...] | None, ...],
-    states: tuple[tuple[Node, State], ...],
-    kinds: tuple[tuple[str, str], ...],
-) -> TableEncoder:
     terms = first_levels(formula.terms, [x is not None for x in levels], formula.intercept)
-    design = Design(variables=formula.variables, levels=levels, terms=terms, states=states)
+    design = Design(
+        variables=formula.variables, levels=levels, terms=terms, states=tuple(states.items())
+    )
     return TableEncoder(
         names=column_names(design, formula.intercept),
         formula=formula.text,
         responses=formula.responses,
         design=design,
-        kinds=kinds,
+        kinds=tuple(found.kinds.items()),
     )
 
 
-_recent_encoder = lru_cache(maxsize=32)(_encoder)
 _LEARNERS = ("C", *TRANSFORMS)
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 # An expression is a head and its operands: ("column", name), ("value", constant), (".",),
@@ -41,7 +40,6 @@ class _Token(NamedTuple):
     start: int
 
 
-@lru_cache(maxsize=256)
 def parse(formula: str) -> tuple[Node, Node]:
     """Return the expressions on the left and on the right of the tilde."""
     parser = _Parser(formula)

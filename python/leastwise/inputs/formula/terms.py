@@ -1,7 +1,6 @@
 """Expands a formula's operators into terms, by the rules of R (Chambers and Hastie 1992)."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple, NoReturn, TypeAlias
 
 from .functions import check_expression
@@ -24,12 +23,6 @@ class Formula(NamedTuple):
     columns: tuple[str, ...]  # that the responses and the variables read
     removed: tuple[str, ...] = ()  # columns that are named only to be left out
 
-    @property
-    def lists_columns(self) -> bool:
-        """Whether each response and each term is a column as it stands."""
-        plain = all(node[0] == "column" for node in (*self.responses, *self.variables))
-        return plain and self.terms == tuple((j,) for j in range(len(self.variables)))
-
 
 def of_columns(names: Sequence[str], response: str | None, intercept: bool) -> Formula:
     """The formula that takes each of these columns as it is."""
@@ -44,7 +37,6 @@ def of_columns(names: Sequence[str], response: str | None, intercept: bool) -> F
     )
 
 
-@lru_cache(maxsize=256)
 def expand(text: str, available: tuple[str, ...], intercept: bool) -> Formula:
     """Expand a formula, in which a dot stands for the `available` columns but the response."""
     left, right = parse(text)
