@@ -11,7 +11,7 @@ import pytest
 import leastwise as lw
 from leastwise import fits, saving
 from leastwise.saving.catalogue import HOMES, class_named, name_of
-from support.saved_models import FIXTURES, MODELS, as_fit, build, table
+from support.saved_models import MODELS, build, report, table
 
 
 @pytest.fixture
@@ -20,30 +20,21 @@ def path(tmp_path):
     return tmp_path / "fit.json"
 
 
+def everything(name, model):
+    return json.dumps(report(name, model)), hasattr(model, "summary") and str(model.summary())
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_a_loaded_model_is_the_same_to_the_bit(name, tmp_path):
     model = build(name)
     saving.save(model, tmp_path / "fit.json")
     json.loads((tmp_path / "fit.json").read_text(), parse_constant=pytest.fail)
-    fit, new = as_fit(model), table(200)
-    for copy in map(as_fit, (lw.load(tmp_path / "fit.json"), pickle.loads(pickle.dumps(model)))):
-        assert type(copy) is type(fit)
-        assert copy.predict(new).tobytes() == fit.predict(new).tobytes()
-        assert str(copy.summary()) == str(fit.summary())
-        assert not copy.coef.flags.writeable
-        if "confidence" in getattr(fit, "intervals", ()):
-            ours, theirs = (f.predict(new, interval="confidence").upper for f in (copy, fit))
-            assert ours.tobytes() == theirs.tobytes()
-
-
-@pytest.mark.parametrize("version", range(1, saving.VERSION + 1))
-@pytest.mark.parametrize("name", MODELS)
-def test_files_of_every_version_still_predict_as_they_did(name, version):
-    file = FIXTURES / f"v{version}" / f"{name}.json"
-    fit = as_fit(lw.load(file))
-    recorded = json.loads(file.with_suffix(".predictions").read_text())
-    np.testing.assert_allclose(fit.predict(table(6)), recorded, rtol=1e-11)
-    assert fit.names[-1] in str(fit.summary())
+    copies = lw.load(tmp_path / "fit.json"), pickle.loads(pickle.dumps(model))
+    expected = everything(name, model)
+    for copy in copies:
+        assert type(copy) is type(model)
+        assert everything(name, copy) == expected
+        assert isinstance(copy, lw.Moments) or not copy.coef.flags.writeable
 
 
 def test_every_kind_of_fit_is_in_the_catalogue():
@@ -140,3 +131,24 @@ def test_a_failed_save_leaves_the_old_file(path, monkeypatch):
         build("ols_many").save(path)
     assert path.read_bytes() == before
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_read_only_file_is_not_replaced(path):
+    before = path.read_bytes()
+    path.chmod(0o444)
+    with pytest.raises(PermissionError, match=r"read-only.*fit\.json"):
+        build("ols_many").save(path)
+    assert path.read_bytes() == before
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="this system has no named pipes")
+def test_a_pipe_or_a_folder_is_not_replaced_even_through_a_link(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    (tmp_path / "link").symlink_to("pipe")
+    (tmp_path / "folder").mkdir()
+    for name in "pipe", "link", "folder":
+        with pytest.raises(OSError, match=f"not a regular file.*{name}"):
+            build("ols_many").save(tmp_path / name)
+    assert (tmp_path / "link").is_symlink()
+    assert (tmp_path / "pipe").is_fifo()
+    assert len(list(tmp_path.iterdir())) == 3

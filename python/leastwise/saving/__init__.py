@@ -1,5 +1,6 @@
 """Fits and moments as JSON files that hold no rows and no code."""
 
+import errno
 import hashlib
 import json
 import os
@@ -28,6 +29,7 @@ def save(fit: Any, path: str | os.PathLike[str]) -> None:
     target = Path(path).resolve()
     draft = target.with_name(f".{uuid4().hex}.tmp")
     try:
+        _refuse_protected(target)
         with draft.open("x", encoding="ascii") as file:
             file.write(json.dumps(document, allow_nan=False, separators=(",", ":")) + "\n")
             file.flush()
@@ -39,6 +41,17 @@ def save(fit: Any, path: str | os.PathLike[str]) -> None:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _refuse_protected(target: Path) -> None:
+    """Renaming over a file needs no right to that file, so its protection is honoured here."""
+    if not target.exists():
+        return
+    if not target.is_file():
+        code = errno.EISDIR if target.is_dir() else errno.EINVAL
+        raise OSError(code, "Cannot save over what is not a regular file")
+    if not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
+        raise OSError(errno.EACCES, "Cannot save over a read-only file")
 
 
 def load(path: str | os.PathLike[str]) -> Any:
