@@ -1,6 +1,8 @@
 cmake_minimum_required(VERSION 3.24)
 project(leastwise VERSION 0.1.0 LANGUAGES CXX)
 
+include(cmake/compiler.cmake)
+
 option(LEASTWISE_PYTHON "Build the Python extension modules instead of the C++ library" OFF)
 option(LEASTWISE_CHECKS "Build the C++ tests and benchmark" OFF)
 option(LEASTWISE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)

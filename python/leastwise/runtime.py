@@ -20,8 +20,8 @@ class Info(TypedDict):
 def set_threads(n: int | None) -> None:
     """Limit the threads that one call uses. None restores the default.
 
-    The default is the number of CPUs that the process may run on, or `OMP_NUM_THREADS` if that is
-    less. No result depends on it.
+    The default is the number of CPUs that the process may run on, or its container's quota or
+    `OMP_NUM_THREADS` if that is less. No result depends on it.
     """
     if n is not None and not 1 <= operator.index(n) <= 1024:
         raise ValueError(f"The number of threads must be from 1 to 1024, or None, not {n}.")

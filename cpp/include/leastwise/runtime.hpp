@@ -8,8 +8,8 @@ namespace leastwise {
 /// The most threads that one call uses, its caller included.
 int thread_count();
 
-/// Zero restores the default: the CPUs that the process may run on, or fewer if `OMP_NUM_THREADS`
-/// says so.
+/// Zero restores the default: the CPUs that the process may run on, or fewer if its container's
+/// quota or `OMP_NUM_THREADS` says so.
 void set_thread_count(int count);
 
 /// While this lives, long calls on its thread run `poll` about every 50 ms. An exception from

@@ -1,10 +1,7 @@
 #include "runtime/memory.hpp"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <array>
-#include <cmath>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
@@ -14,6 +11,7 @@
 #include <utility>
 
 #include "runtime/parallel.hpp"
+#include "runtime/system.hpp"
 
 namespace leastwise {
 namespace {
@@ -32,9 +30,22 @@ struct SpareBlocks {
 
 thread_local SpareBlocks spare;
 
-std::string gigabytes(double bytes) { return std::to_string(std::llround(bytes / 1e9)) + " GB"; }
+/// Such as "1.5 GB". It needs no allocation.
+std::array<char, 32> size_in_words(double bytes) {
+  const auto [unit, name] = bytes >= 1e9   ? std::pair{1e9, "GB"}
+                            : bytes >= 1e6 ? std::pair{1e6, "MB"}
+                                           : std::pair{1e3, "kB"};
+  std::array<char, 32> text;
+  std::snprintf(text.data(), text.size(), "%.*f %s", bytes < 10 * unit, bytes / unit, name);
+  return text;
+}
 
 }  // namespace
+
+OutOfMemory::OutOfMemory(std::size_t bytes) {
+  std::snprintf(message_, sizeof message_, "Out of memory: another %s could not be allocated.",
+                size_in_words(static_cast<double>(bytes)).data());
+}
 
 // Aligning by hand keeps small blocks on malloc's fast path, which aligned allocation leaves.
 void* detail::allocate_zeros(std::size_t bytes) {
@@ -43,13 +54,11 @@ void* detail::allocate_zeros(std::size_t bytes) {
   const std::size_t padded = (bytes + alignment - 1) / alignment * alignment;
   char* block = static_cast<char*>(huge ? std::calloc(padded + alignment, 1)
                                         : std::malloc(padded + alignment));
-  if (!block) throw std::bad_alloc();
+  if (!block) throw OutOfMemory(bytes);
   char* aligned = block + alignment - reinterpret_cast<std::uintptr_t>(block) % alignment;
   reinterpret_cast<char**>(aligned)[-1] = block;
-#ifdef MADV_HUGEPAGE
-  if (huge) madvise(aligned, padded, MADV_HUGEPAGE);
-#endif
   if (!huge) return std::memset(aligned, 0, bytes);
+  os::prefer_huge_pages(aligned, padded);
   // The kernel clears a page at its first touch, which all the threads can share.
   std::unique_ptr<char, decltype(&std::free)> guard(block, std::free);
   parallel_for(static_cast<Index>(padded / huge_page),
@@ -61,12 +70,11 @@ void* detail::allocate_zeros(std::size_t bytes) {
 void detail::release(void* memory) noexcept { std::free(static_cast<char**>(memory)[-1]); }
 
 void require_memory(double bytes, std::string_view job) {
-  if (bytes < 1e8) return;
-  const double installed =
-      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-  if (bytes > installed)
+  if (bytes < 32e6) return;  // asking the system would slow a small fit
+  if (const double usable = os::usable_memory(); bytes > usable)
     throw TooLarge("The problem is too large for memory: " + std::string(job) + " needs " +
-                   gigabytes(bytes) + ", and this machine has " + gigabytes(installed) + ".");
+                   size_in_words(bytes).data() + ", and this machine or container has " +
+                   size_in_words(usable).data() + ".");
 }
 
 void Scratch::prepare_thread() { [[maybe_unused]] const void* volatile used = &spare; }

@@ -1,8 +1,5 @@
 #include "runtime/parallel.hpp"
 
-#include <pthread.h>
-#include <sched.h>
-
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -12,6 +9,7 @@
 #include <thread>
 
 #include "runtime/memory.hpp"
+#include "runtime/system.hpp"
 
 namespace leastwise {
 namespace {
@@ -167,19 +165,15 @@ class Pool {
 // A forked child has none of the parent's threads and may hold its locks, so it starts a new pool.
 Pool* const pool = [] {
   allocate_thread_variables();
-  pthread_atfork(nullptr, nullptr, [] { std::construct_at(pool); });
+  os::on_fork_in_child([] { std::construct_at(pool); });
   return new Pool;
 }();
 
 int default_thread_count() {
-  int count = static_cast<int>(std::thread::hardware_concurrency());
-#ifdef __linux__
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) count = CPU_COUNT(&allowed);
-#endif
+  int count = os::usable_cpus();
   if (const char* limit = std::getenv("OMP_NUM_THREADS"); limit && std::atoi(limit) > 0)
     count = std::min(count, std::atoi(limit));
-  return std::max(count, 1);
+  return count;
 }
 
 std::atomic<int> threads{default_thread_count()};
