@@ -34,4 +34,16 @@ struct Sums {
   void add(const Sums& other);
 };
 
+/// The same for a pass that evaluates several linear functions in one read of the rows.
+struct SeveralSums {
+  std::vector<double> totals;  ///< Such as losses.
+  std::vector<double> scores;  ///< One function's after another's.
+  std::vector<Matrix<double>> curvatures;
+  std::vector<double> drift;
+  std::vector<double> reach;
+
+  /// Either side may be empty.
+  void add(const SeveralSums& other);
+};
+
 }  // namespace leastwise

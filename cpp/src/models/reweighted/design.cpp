@@ -16,6 +16,16 @@ void Sums::add(const Sums& other) {
   for (std::size_t j = 0; j < reach.size(); ++j) reach[j] = std::max(reach[j], other.reach[j]);
 }
 
+void SeveralSums::add(const SeveralSums& other) {
+  if (other.totals.empty()) return;
+  if (totals.empty()) return void(*this = other);
+  reweighted::add_multiple(totals, 1, other.totals.data());
+  reweighted::add_multiple(scores, 1, other.scores.data());
+  reweighted::add_multiple(drift, 1, other.drift.data());
+  for (std::size_t k = 0; k < curvatures.size(); ++k) add_to(curvatures[k], other.curvatures[k]);
+  for (std::size_t j = 0; j < reach.size(); ++j) reach[j] = std::max(reach[j], other.reach[j]);
+}
+
 namespace reweighted {
 namespace {
 
@@ -36,33 +46,39 @@ void extend_reach(const Batch& batch, Vector& reach) {
   }
 }
 
-Index count_curved(const Batch& batch) {
-  Index curved = 0;
-  for (Index i = 0; i < batch.z.rows; ++i) curved += batch.curvature[i] != 0;
-  return curved;
+Index count_curved(const double* curvature, Index rows) {
+  return rows - std::count(curvature, curvature + rows, 0.0);
 }
 
-/// Adds Σ curvature · z zᵀ, of which `curved` terms are not zero, and spoils the batch.
-void add_curvature(const Batch& batch, Index curved, Matrix<double>& gram, Lookahead& ahead) {
-  PanelView z = batch.z;
-  double* const factors = batch.curvature;
+/// Adds Σ factor · z zᵀ. It overwrites the factors and `scaled`, which may be z itself.
+void add_curvature(const PanelView& z, double* factors, PanelView scaled, Matrix<double>& gram,
+                   Lookahead& ahead) {
+  const Index curved = count_curved(factors, z.rows);
+  if (curved == 0) return;
+  PanelView from = z;
   if (4 * curved < z.rows) {
     int rows[Sweep::longest_panel];
     for (int i = 0, count = 0; i < z.rows; ++i) {
       rows[count] = i;
       count += factors[i] != 0;
     }
-    z.rows = curved;
-    const auto compact = [&](double* column) {
-      for (Index i = 0; i < curved; ++i) column[i] = column[rows[i]];
-      std::fill(column + curved, column + padded(curved), 0.0);
+    const auto compact = [&](const double* column, double* to) {
+      for (Index i = 0; i < curved; ++i) to[i] = column[rows[i]];
+      std::fill(to + curved, to + padded(curved), 0.0);
     };
-    compact(factors);
-    for (Index j = 0; j < z.width; ++j) compact(z.column(j));
+    compact(factors, factors);
+    for (Index j = 0; j < z.width; ++j) compact(z.column(j), scaled.column(j));
+    scaled.rows = curved;
+    from = scaled;
   }
-  take_roots(factors, z.rows);
-  scale_rows(z, factors);
-  add_gram(z, gram, &ahead);
+  take_roots(factors, from.rows);
+  for (Index j = 0; j < z.width; ++j) {
+    const double* column = from.column(j);
+    double* to = scaled.column(j);
+    for (Index i = 0, end = padded(from.rows); i < end; i += simd::lanes)
+      simd::store(to + i, simd::load(column + i) * simd::load(factors + i));
+  }
+  add_gram(scaled, gram, &ahead);
 }
 
 }  // namespace
@@ -98,17 +114,21 @@ Design Design::with_root_weights() const {
   return rooted;
 }
 
-Sweep Design::sweep(bool with_gram) const {
+Sweep Design::sweep(Several shape) const {
   constexpr double loss_cost = 100;
   const auto width = static_cast<double>(rank());
-  const double products = with_gram + (basis_->whitening.size() > 0);
-  return {rows(), rank(), loss_cost + 2 * width + products * width * width / 2,
-          with_gram ? 8 * rank() : 0};
+  const auto products = static_cast<double>(shape.curvatures + (basis_->whitening.size() > 0));
+  return {
+      rows(), rank(),
+      static_cast<double>(shape.functions) * (loss_cost + 2 * width) + products * width * width / 2,
+      shape.curvatures ? 8 * rank() : 0};
 }
 
-void Design::read(const Chunk& chunk, const Vector& theta,
+void Design::read(const Chunk& chunk, const Vector& thetas, Several shape,
                   const std::function<void(const Batch&, Lookahead&)>& visit) const {
-  enum Extra { response, weight, offset, eta, score, drift, curvature, extras };
+  enum : Index { response, weight, offset, drift, eta };
+  const Index score = eta + shape.functions, curvature = score + shape.functions;
+  const Index extras = curvature + std::max<Index>(shape.curvatures, 1);
   const Index bias = basis_->intercept, width = basis_->width(), rank = bias + width;
   const bool whitens = basis_->whitening.size();
   const Reader reader(table_, shift_, scale_);
@@ -117,7 +137,7 @@ void Design::read(const Chunk& chunk, const Vector& theta,
   Index filled = 0;
   chunk.for_each_panel([&](Index first, Index rows) {
     const PanelView view = panel.view(rows), z = view.columns(0, rank);
-    const auto extra = [&](Extra which) { return view.column(rank + which); };
+    const auto extra = [&](Index which) { return view.column(rank + which); };
     chunk.look_ahead(reader, first, ahead);
     if (whitens) {
       const PanelView raw = view.columns(rank + extras, width + 1);
@@ -136,49 +156,72 @@ void Design::read(const Chunk& chunk, const Vector& theta,
     if (weights_) read_column(table_, *weights_, first, rows, extra(weight));
     if (root_weights_) take_roots(extra(weight), rows);
     if (offset_) read_column(table_, *offset_, first, rows, extra(offset));
-    multiply(z, theta.data(), rank, view.columns(rank + eta, 1));
+    multiply(z, thetas.data(), rank, view.columns(rank + eta, shape.functions));
     visit({first, z, extra(response), extra(weight), extra(offset), extra(eta), extra(score),
            extra(drift), extra(curvature)},
           ahead);
   });
 }
 
-Sums Design::accumulate(const Vector& theta, Wanted wanted,
-                        const std::function<double(const Batch&)>& loss) const {
+SeveralSums Design::accumulate_several(
+    const Vector& thetas, Several shape,
+    const std::function<void(const Batch&, double*)>& loss) const {
   const Index p = rank();
   const auto no_sums = [&] {
-    Sums sums{0, Vector(p), {}, Vector(wanted.drift ? p : 0), Vector(wanted.reach ? p : 0)};
-    if (wanted.curvature) sums.curvature = {p, p};
+    SeveralSums sums{Vector(shape.totals),
+                     Vector(p * shape.functions),
+                     {},
+                     Vector(shape.drift ? p : 0),
+                     Vector(shape.reach ? p : 0)};
+    for (Index k = 0; k < shape.curvatures; ++k) sums.curvatures.emplace_back(p, p);
     return sums;
   };
   // A panel is read several times, so it should be short unless a wide Gram dominates.
-  const Index most_rows = p > 120 ? Sweep::longest_panel : wanted.curvature || p <= 16 ? 256 : 64;
+  const Index most_rows = p > 120 ? Sweep::longest_panel
+                          : shape.curvatures || shape.functions > 8 || p <= 16 ? 256
+                                                                               : 64;
   const auto sum_chunk = [&](Chunk chunk) {
     chunk.panel_rows = std::min(chunk.panel_rows, most_rows);
-    Sums sums = no_sums();
-    read(chunk, theta, [&](const Batch& batch, Lookahead& ahead) {
-      const auto as_panel = [&](double* values) { return PanelView{values, 0, batch.z.rows, 1}; };
-      sums.loss += loss(batch);
-      if (wanted.reach) extend_reach(batch, sums.reach);
-      if (wanted.drift) add_cross(batch.z, as_panel(batch.drift), sums.drift.data(), p);
+    SeveralSums sums = no_sums();
+    const Panel spare(chunk.panel_rows, shape.curvatures > 1 ? p : 0);
+    read(chunk, thetas, shape, [&](const Batch& batch, Lookahead& ahead) {
+      const PanelView z = batch.z;
+      loss(batch, sums.totals.data());
+      if (shape.reach) extend_reach(batch, sums.reach);
+      if (shape.drift) add_cross(z, {batch.drift, 0, z.rows, 1}, sums.drift.data(), p);
       // The longest product fetches the next panel.
-      const Index curved = wanted.curvature ? count_curved(batch) : 0;
-      add_cross(batch.z, as_panel(batch.score), sums.score.data(), p,
-                4 * curved < batch.z.rows ? &ahead : nullptr);
-      if (curved) add_curvature(batch, curved, sums.curvature, ahead);
+      const bool gram_is_long =
+          shape.curvatures && 4 * count_curved(batch.curvature, z.rows) >= z.rows;
+      add_cross(z, {batch.score, z.stride, z.rows, shape.functions}, sums.scores.data(), p,
+                gram_is_long ? nullptr : &ahead);
+      for (Index k = 0; k < shape.curvatures; ++k)
+        add_curvature(z, batch.curvature + k * z.stride,
+                      k + 1 < shape.curvatures ? spare.view(z.rows) : z, sums.curvatures[k], ahead);
     });
     return sums;
   };
   check_interrupt();
   if (rows() == 0) return no_sums();
-  Sums total;
-  sweep(wanted.curvature).reduce(sum_chunk, [&](Sums&& sums) { total.add(sums); });
-  return total;
+  std::optional<SeveralSums> total;
+  sweep(shape).reduce(sum_chunk, [&](SeveralSums&& sums) {
+    total ? total->add(sums) : void(total = std::move(sums));
+  });
+  return std::move(*total);
+}
+
+Sums Design::accumulate(const Vector& theta, Wanted wanted,
+                        const std::function<double(const Batch&)>& loss) const {
+  SeveralSums sums =
+      accumulate_several(theta, {1, wanted.curvature, 1, wanted.drift, wanted.reach},
+                         [&](const Batch& batch, double* total) { *total += loss(batch); });
+  sums.curvatures.resize(1);
+  return {sums.totals[0], std::move(sums.scores), std::move(sums.curvatures[0]),
+          std::move(sums.drift), std::move(sums.reach)};
 }
 
 void Design::for_each(const Vector& theta, const std::function<void(const Batch&)>& visit) const {
-  sweep(false).for_each([&](const Chunk& chunk) {
-    read(chunk, theta, [&](const Batch& batch, Lookahead&) { visit(batch); });
+  sweep({}).for_each([&](const Chunk& chunk) {
+    read(chunk, theta, {}, [&](const Batch& batch, Lookahead&) { visit(batch); });
   });
 }
 

@@ -8,7 +8,8 @@
 
 namespace leastwise::reweighted {
 
-/// One panel of rows. Every array is padded, with rows of zeros that have no weight.
+/// One panel of rows. Every array is padded, with rows of zeros that have no weight. Where there
+/// are several linear predictors, scores or curvatures, their columns are `z.stride` apart.
 struct Batch {
   Index first;  ///< The position of the first row in the design.
   PanelView z;
@@ -31,6 +32,15 @@ struct Batch {
 /// Which of the optional `Sums` a pass finds.
 struct Wanted {
   bool curvature = false;
+  bool drift = false;
+  bool reach = false;
+};
+
+/// The shape of a pass that evaluates several linear functions in one read of the rows.
+struct Several {
+  Index functions = 1;  ///< Their coefficients follow one another, and each has a score.
+  Index curvatures = 0;
+  Index totals = 1;  ///< Other sums over the rows, such as losses.
   bool drift = false;
   bool reach = false;
 };
@@ -59,26 +69,33 @@ class Design {
   Sums accumulate(const Vector& theta, Wanted wanted,
                   const std::function<double(const Batch&)>& loss) const;
 
+  /// Likewise for several functions. Here `loss` adds to the totals.
+  SeveralSums accumulate_several(
+      const Vector& thetas, Several shape,
+      const std::function<void(const Batch&, double* totals)>& loss) const;
+
   /// Runs `visit` on each batch, on many threads.
   void for_each(const Vector& theta, const std::function<void(const Batch&)>& visit) const;
 
   /// Likewise, with a `Result` for each chunk. They are added up in the order of the rows.
   template <class Result, class Visit>
-  Result reduce(const Vector& theta, const Visit& visit) const {
+  Result reduce(const Vector& theta, const Visit& visit, Index functions = 1) const {
     Result total;
-    sweep(false).reduce(
-        [&](const Chunk& chunk) {
-          Result result;
-          read(chunk, theta, [&](const Batch& batch, Lookahead&) { visit(batch, result); });
-          return result;
-        },
-        [&](Result&& result) { total.add(result); });
+    sweep({functions})
+        .reduce(
+            [&](const Chunk& chunk) {
+              Result result;
+              read(chunk, theta, {functions},
+                   [&](const Batch& batch, Lookahead&) { visit(batch, result); });
+              return result;
+            },
+            [&](Result&& result) { total.add(result); });
     return total;
   }
 
  private:
-  Sweep sweep(bool with_gram) const;
-  void read(const Chunk& chunk, const Vector& theta,
+  Sweep sweep(Several shape) const;
+  void read(const Chunk& chunk, const Vector& thetas, Several shape,
             const std::function<void(const Batch&, Lookahead&)>& visit) const;
 
   const Basis* basis_;
