@@ -29,10 +29,13 @@ enum class Type : std::uint8_t {
   boolean,
 };
 
+class SparseMatrix;
+
 /// One column, read where it lies and converted to float64 on the way. It needs no alignment.
 ///
 /// With `codes` it is a dummy column that is never stored: row i reads as the value (1 if `data`
-/// is null) times `codes[i] == level`, and as NaN where the code is negative.
+/// is null) times `codes[i] == level`, and as NaN where the code is negative. With `sparse` it is
+/// column `level` of that matrix. Passes cost only the non-zeros of these two kinds.
 struct Column {
   const void* data = nullptr;
   Index stride = sizeof(double);  ///< In bytes; may be zero or negative.
@@ -40,6 +43,7 @@ struct Column {
   bool byte_swapped = false;
   const std::int32_t* codes = nullptr;
   std::int32_t level = 0;
+  const SparseMatrix* sparse = nullptr;
 };
 
 /// Columns of equal length. The view owns nothing, and nothing writes through it.
@@ -50,6 +54,12 @@ struct Table {
   const Index* selection = nullptr;
 
   Index width() const { return static_cast<Index>(columns.size()); }
+
+  /// Appends a dummy column for each level in [first, last), times `values` if given.
+  void add_factor(const std::int32_t* codes, std::int32_t first, std::int32_t last,
+                  Column values = {});
+  /// Appends every column of `matrix`.
+  void add_sparse(const SparseMatrix& matrix);
 
   static Table row_major(const double* data, Index rows, Index columns);
   static Table column_major(const double* data, Index rows, Index columns);

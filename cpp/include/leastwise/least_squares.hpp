@@ -24,11 +24,15 @@ struct LeastSquaresOptions {
   bool intercept = true;
   Solver solver = Solver::automatic;
   Aliasing aliasing = Aliasing::automatic;
+  /// Whether a factor of many levels may be eliminated first: see `Solution::level_root`.
+  bool eliminate = false;
 };
 
 /// The covariance of the coefficients is σ² · root · rootᵀ.
 struct LeastSquaresFit : Solution {
   Solver solver = Solver::ldlt;
+  /// Each predictor's root mean square about `center`. Empty where `root` has no columns.
+  std::vector<double> deviation;
 };
 
 /// Minimises Σ w (y − h(x))². Throws `NotFinite`, `TooLarge` or `std::invalid_argument`.

@@ -25,7 +25,12 @@ struct Solution {
   /// The row `[1, center] · root`, so that `center_root + (x − center) · (root's slope rows)`
   /// whitens a row without cancellation.
   std::vector<double> center_root;
-  /// The length of each row of `root`; NaN where the term has no standard error.
+  /// Empty, unless a factor's levels were eliminated. Then it has an entry for each term, which is
+  /// zero but for those levels, and `root` leaves out a column for each of them: level j's has only
+  /// this entry in row j, and `center_root` would have it times the level's centre. What is left of
+  /// `root` is not triangular.
+  std::vector<double> level_root;
+  /// The length of each row of the whole root; NaN where the term has no standard error.
   std::vector<double> unit_errors;
 
   Index rows = 0;  ///< Of positive weight.

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "kernels/double_double.hpp"
+#include "kernels/sparse_lines.hpp"
 
 namespace leastwise {
 namespace {
@@ -49,10 +50,6 @@ auto visit_type(Type type, const Visitor& visit) {
     case Type::boolean: return visit(Flag{});
     default: return visit(double{});
   }
-}
-
-Index size_of(Type type) {
-  return visit_type(type, [](auto value) { return Index{sizeof value}; });
 }
 
 const char* bytes_of(const Column& column) { return static_cast<const char*>(column.data); }
@@ -232,7 +229,28 @@ void pack_blocks(const Column& leftmost, const RowRange rows, const TransformOf&
     }
 }
 
+/// Unpacks some columns of a sparse matrix. `place_of(j)` is the column of `out` that its column j
+/// goes to, if that is within `out`.
+template <class PlaceOf, class TransformOf>
+void pack_sparse(const SparseMatrix& matrix, const RowRange& rows, const PlaceOf& place_of,
+                 const TransformOf& transform_of, const PanelView& out) {
+  for (Index j = 0; j < out.width; ++j) std::fill_n(out.column(j), padded(rows.count), 0.0);
+  visit_lines(matrix.by_rows(), [&](const auto& lines) {
+    for (Index i = 0; i < rows.count; ++i)
+      for (Index k = lines.starts[rows[i]], end = lines.starts[rows[i] + 1]; k < end; ++k)
+        if (const Index j = place_of(lines.indices[k]); j >= 0 && j < out.width)
+          out.column(j)[i] = lines.values[k];
+  });
+  for (Index j = 0; j < out.width; ++j) {
+    double* const column = out.column(j);
+    emit(
+        rows.count, transform_of(j), column, [=](Index i) { return simd::load(column + i); },
+        [=](Index i) { return column[i]; });
+  }
+}
+
 bool continues_row(const Column& left, const Column& right) {
+  if (left.sparse || right.sparse) return left.sparse == right.sparse && left.level < right.level;
   return !left.codes && !right.codes && !left.byte_swapped && !right.byte_swapped &&
          left.type == right.type && left.stride == right.stride &&
          bytes_of(right) - bytes_of(left) == size_of(left.type);
@@ -247,7 +265,12 @@ Reader::Reader(const Table& table, std::span<const double> shift, std::span<cons
     if (j > 0 && continues_row(table.columns[j - 1], table.columns[j]))
       ++runs_.back().end;
     else
-      runs_.push_back({j, j + 1});
+      runs_.push_back({j, j + 1, {}});
+    if (const Column& column = table.columns[j]; column.sparse) {
+      runs_.back().places.resize(column.level + 1, -1);
+      column.sparse->by_rows();  // Made here, where all threads can help.
+      runs_.back().places[column.level] = static_cast<std::int32_t>(j);
+    }
   }
 }
 
@@ -266,11 +289,17 @@ void Reader::read_columns(Index first, const PanelView& panel, const double* row
   std::optional<Scratch> codes;
   const std::int32_t* packed_codes = nullptr;
 
-  auto run =
-      std::partition_point(runs_.begin(), runs_.end(), [&](Run r) { return r.end <= begin; });
+  auto run = std::ranges::partition_point(runs_, [&](const Run& r) { return r.end <= begin; });
   for (; run != runs_.end() && run->begin < end; ++run) {
     const Index left = std::max(begin, run->begin), right = std::min(end, run->end);
     const Column& column = table_.columns[left];
+    if (column.sparse) {
+      pack_sparse(
+          *column.sparse, rows,
+          [&](Index j) { return j < std::ssize(run->places) ? run->places[j] - left : -1; },
+          [&](Index j) { return transform_at(left + j, 0); }, panel.columns(left, right - left));
+      continue;
+    }
     if (column.codes) {
       if (!codes) codes.emplace(padded(rows.count));
       if (std::exchange(packed_codes, column.codes) != column.codes)
@@ -321,10 +350,18 @@ void Reader::look_ahead(Index first, Index count, Index loop_rows, Lookahead& ah
 
 void read_column(const Table& table, const Column& column, Index first, Index count, double* out) {
   const RowRange rows = RowRange{table.selection, first, count}.simplified();
+  if (column.sparse)
+    return pack_sparse(
+        *column.sparse, rows, [&](Index j) { return j - column.level; },
+        [](Index) { return Transform{}; }, {out, 0, count, 1});
   if (!column.codes) return pack_values(column, rows, {}, out);
   const Scratch codes(padded(count));
   pack_codes(column.codes, rows, codes.data());
   pack_indicator(column, rows, codes.data(), {}, out);
+}
+
+Index size_of(Type type) {
+  return visit_type(type, [](auto value) { return Index{sizeof value}; });
 }
 
 double input_noise(Type type) {

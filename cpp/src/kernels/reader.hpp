@@ -27,10 +27,12 @@ class Reader {
   void look_ahead(Index first, Index count, Index loop_rows, Lookahead& ahead) const;
 
  private:
-  /// Columns that are adjacent within each row, or else a single column.
+  /// Columns that are adjacent within each row, or are in order in one sparse matrix, or else a
+  /// single column.
   struct Run {
     Index begin;
     Index end;
+    std::vector<std::int32_t> places;  ///< In the table, of each column of the sparse matrix.
   };
 
   const Table& table_;
@@ -41,6 +43,9 @@ class Reader {
 
 /// Reads `count` rows of one more column of `table`, such as its weights, into `out`, and pads it.
 void read_column(const Table& table, const Column& column, Index first, Index count, double* out);
+
+/// In bytes.
+Index size_of(Type type);
 
 /// A bound on the relative rounding in values of this type, after the few operations, or the trip
 /// through 15-digit text, that real columns have had.

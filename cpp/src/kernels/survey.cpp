@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "kernels/sweep.hpp"
+#include "kernels/design.hpp"
 #include "leastwise/moments.hpp"
 
 namespace leastwise {
@@ -32,18 +32,24 @@ struct Findings {
 
 /// Marks the rows with NaN in `gap_flags`, if given.
 std::vector<double> survey(const Table& table, Gaps gaps, std::uint8_t* gap_flags) {
-  const Reader reader(table);
+  const Design design(table, Layout(table));
   std::vector<Findings> total(table.width());
-  Sweep(table.rows, table.width(), 0)
+  design.sweep(0, 5 * design.slots())
       .reduce(
           [&](const Chunk& chunk) {
             std::vector<Findings> found(table.width());
-            const Panel panel(chunk.panel_rows, table.width());
+            const auto note_fault = [&](Index row, Index j, double value) {
+              (std::isnan(value) ? found[j].nans : found[j].infinities).add(row);
+              if (gap_flags) gap_flags[row] = 1;
+            };
+            const Panel panel(chunk.panel_rows, design.dense_width());
+            Entries entries;
             chunk.for_each_panel([&](Index first, Index rows) {
               const PanelView view = panel.view(rows);
-              reader.read(first, view);
-              for (Index j = 0; j < view.width; ++j) {
-                const double* values = view.column(j);
+              design.read(first, view, entries);
+              for (Index k = 0; k < view.width; ++k) {
+                const Index j = design.dense()[k];
+                const double* values = view.column(k);
                 Vec largest{};
                 simd::Bits unusual{};
                 for (Index i = 0; i < padded(rows); i += simd::lanes) {
@@ -53,12 +59,14 @@ std::vector<double> survey(const Table& table, Gaps gaps, std::uint8_t* gap_flag
                 }
                 found[j].largest = std::max(found[j].largest, simd::largest(largest));
                 if (simd::sum((Vec)unusual) == 0) continue;
-                for (Index i = 0; i < rows; ++i) {
-                  if (std::isfinite(values[i])) continue;
-                  (std::isnan(values[i]) ? found[j].nans : found[j].infinities).add(first + i);
-                  if (gap_flags) gap_flags[first + i] = 1;
-                }
+                for (Index i = 0; i < rows; ++i)
+                  if (!std::isfinite(values[i])) note_fault(first + i, j, values[i]);
               }
+              entries.for_each([&](Index i, Index slot, double value) {
+                const Index j = design.sparse()[slot];
+                found[j].largest = std::max(found[j].largest, std::abs(value));
+                if (!std::isfinite(value)) note_fault(first + i, j, value);
+              });
             });
             return found;
           },

@@ -20,4 +20,9 @@ Sweep::Sweep(Index rows, Index width, double row_cost, Index least_chunk_rows) :
   chunk_rows_ = panel_rows_ * std::min(most_panels, std::max(worthwhile, panels / wanted_chunks));
 }
 
+void Sweep::limit_chunks(Index count) {
+  const Index panels = (rows_ + panel_rows_ - 1) / panel_rows_;
+  chunk_rows_ = std::max(chunk_rows_, (panels + count - 1) / count * panel_rows_);
+}
+
 }  // namespace leastwise

@@ -37,6 +37,9 @@ class Sweep {
   /// for each chunk is costly to build and fold asks for `least_chunk_rows`.
   Sweep(Index rows, Index width, double row_cost, Index least_chunk_rows = 0);
 
+  /// Lengthens the chunks, past `most_panels` if need be, so that there are at most `count`.
+  void limit_chunks(Index count);
+
   Index chunks() const { return (rows_ + chunk_rows_ - 1) / chunk_rows_; }
   Chunk chunk(Index i) const {
     return {i * chunk_rows_, std::min(rows_, (i + 1) * chunk_rows_), panel_rows_};

@@ -34,6 +34,8 @@ void check_size(const Dataset& data, Index groups) {
 template <class Scalar>
 ShiftedSums<Scalar> sum_rows(const Dataset& data, const Frame& frame) {
   const Index width = data.table.width();
+  if (data.rows() == 0) return ShiftedSums<Scalar>(width);
+  if (frame.layout.any_sparse()) return sum_sparse_rows<Scalar>(data, frame);
   const Reader reader(data.table, frame.shift, frame.scale);
   const bool shared = shares_panels(data);
   const auto sum_chunk = [&](const Chunk& chunk) {
@@ -46,7 +48,6 @@ ShiftedSums<Scalar> sum_rows(const Dataset& data, const Frame& frame) {
     });
     return sums;
   };
-  if (data.rows() == 0) return ShiftedSums<Scalar>(width);
 
   ShiftedSums<Scalar> total;
   const Sweep sweep(data.rows(), width, row_cost<Scalar>(width),
@@ -131,8 +132,8 @@ std::vector<Moments<Scalar>> compute_moments(const Dataset& data, const std::int
                                              Index count) {
   check_size<Scalar>(data, count);
   check_groups(groups, data.rows(), count);
-  const bool together = count <= 32 && data.table.width() <= 160;
   return centred_moments<Scalar>(data, [&](const Frame& frame) {
+    const bool together = count <= 32 && data.table.width() <= 160 && !frame.layout.any_sparse();
     return (together ? sum_groups_together<Scalar> : sum_groups_in_turn<Scalar>)(data, frame,
                                                                                  groups, count);
   });

@@ -2,6 +2,7 @@
 
 #include "kernels/double_double.hpp"
 #include "kernels/gram.hpp"
+#include "kernels/sparse_gram.hpp"
 #include "kernels/survey.hpp"
 
 namespace leastwise {
@@ -12,19 +13,6 @@ using simd::Vec;
 
 template <class Scalar>
 constexpr bool is_extended = !std::is_same_v<Scalar, double>;
-
-/// A float64 sum passes through at most 64 additions in a lane and 64 across panels. Those round
-/// by about 3 units in all on ordinary data, and by up to this on columns with few values.
-template <class Scalar>
-constexpr double gram_error =
-    is_extended<Scalar> ? extended_gram_error : 32 * rounding_unit<double>;
-
-double largest_magnitude(const double* values, Index rows) {
-  Vec largest{};
-  for (Index i = 0; i < padded(rows); i += lanes)
-    largest = simd::max(simd::abs(simd::load(values + i)), largest);
-  return simd::largest(largest);
-}
 
 /// Σ log w of a panel's normal, positive weights, with one logarithm for each lane.
 double sum_of_logs(const double* weights, Index rows) {
@@ -66,6 +54,7 @@ void choose_shifts(const Dataset& data, bool must_be_exact, Frame& frame) {
   for (Index i = 0; i < count; ++i) weights[i] /= total;
 
   for (Index j = 0; j < data.table.width(); ++j) {
+    if (frame.layout.is_sparse(j)) continue;
     read_column(sample, data.table.columns[j], 0, count, values);
     double mean = 0, low = values[0], high = values[0];
     for (Index i = 0; i < count; ++i) mean += weights[i] * values[i];
@@ -90,9 +79,11 @@ bool in_range(const std::vector<ShiftedSums<Scalar>>& groups, const Frame& frame
   constexpr double limit = 1e120;
   const Index width = static_cast<Index>(frame.shift.size());
   for (Index j = 0; j <= width; ++j) {
+    if (frame.layout.levels.has(j)) continue;
+    const Index k = frame.layout.levels.among_others(j);
     double squares = 0;
     for (const auto& sums : groups)
-      squares += static_cast<double>(sums.gram(j, j)) + (sums.bad_weight ? HUGE_VAL : 0);
+      squares += static_cast<double>(sums.gram(k, k)) + (sums.bad_weight ? HUGE_VAL : 0);
     const double shift = j < width ? std::abs(frame.shift[j]) : 0;
     if (!(squares < limit && shift * shift < limit &&
           (squares > 1 / limit || shift * shift > 1 / limit)))
@@ -152,7 +143,8 @@ Moments<Scalar> centre(ShiftedSums<Scalar>&& sums, const Frame& frame, const Dat
   for (Index j = 0; j < width; ++j) {
     if (sums.rows > 0) offset[j] = gram(width, j) / gram(width, width);
     moments.mean[j] = DoubleDouble(frame.shift[j]) + offset[j];
-    moments.error[j] = std::sqrt(gram_error<Scalar> * static_cast<double>(gram(j, j)));
+    moments.error[j] =
+        std::sqrt(sum_error_of<Scalar>(frame.layout, j) * static_cast<double>(gram(j, j)));
     moments.noise[j] = input_noise(data.table.columns[j].type);
   }
   for_each_column(width, [&](Index j) {
@@ -167,6 +159,21 @@ Moments<Scalar> centre(ShiftedSums<Scalar>&& sums, const Frame& frame, const Dat
 }
 
 }  // namespace
+
+void extend_reach(const double* values, Index rows, double& reach) {
+  Vec largest = simd::broadcast(reach);
+  for (Index i = 0; i < padded(rows); i += lanes)
+    largest = simd::max(simd::abs(simd::load(values + i)), largest);
+  reach = simd::largest(largest);
+}
+
+template <class Scalar>
+double sum_error_of(const Layout& layout, Index j) {
+  // A float64 sum passes through at most 64 additions in a lane and 64 across panels. Those round
+  // by about 3 units in all on ordinary data, and by up to this on columns with few values.
+  if (!is_extended<Scalar>) return 32 * rounding_unit<double>;
+  return layout.is_sparse(j) ? sparse_gram_error : extended_gram_error;
+}
 
 template <class Scalar>
 void ShiftedSums<Scalar>::add(ShiftedSums&& other) {
@@ -186,6 +193,7 @@ void ShiftedSums<Scalar>::add(ShiftedSums&& other) {
       total[i] = sum;
     }
   }
+  for (Index k = 0; k < other.carry.size(); ++k) carry.data()[k] += other.carry.data()[k];
 }
 
 template <class Scalar>
@@ -233,8 +241,7 @@ void add_panel(const Dataset& data, const Frame& frame, const Reader& reader, In
 
   if constexpr (is_extended<Scalar>) {
     for (Index j = 0; j < width; ++j)
-      if (frame.shift[j] != 0)
-        sums.reach[j] = std::max(sums.reach[j], largest_magnitude(panel.column(j), panel.rows));
+      if (frame.shift[j] != 0) extend_reach(panel.column(j), panel.rows, sums.reach[j]);
     add_gram(panel.columns(0, width + 1), weights, sums.gram, ahead);
   } else {
     add_gram(panel.columns(0, width + 1), sums.gram, ahead);
@@ -242,9 +249,8 @@ void add_panel(const Dataset& data, const Frame& frame, const Reader& reader, In
 }
 
 template <class Scalar>
-std::vector<Moments<Scalar>> centred_moments(const Dataset& data, const Summation<Scalar>& sum) {
-  Frame frame{std::vector<double>(data.table.width()),
-              std::vector<double>(data.table.width(), 1.0)};
+std::vector<ShiftedSums<Scalar>> sums_in_frame(const Dataset& data, Frame& frame,
+                                               const Summation<Scalar>& sum) {
   choose_shifts(data, is_extended<Scalar>, frame);
   std::vector<ShiftedSums<Scalar>> groups = sum(frame);
   const auto sum_again = [&] {
@@ -256,8 +262,15 @@ std::vector<Moments<Scalar>> centred_moments(const Dataset& data, const Summatio
     sum_again();
   }
   if (drop_inexact_shifts(groups, frame)) sum_again();
+  return groups;
+}
+
+template <class Scalar>
+std::vector<Moments<Scalar>> centred_moments(const Dataset& data, const Summation<Scalar>& sum) {
+  Frame frame(data.table, Layout(data.table));
   std::vector<Moments<Scalar>> moments;
-  for (auto& sums : groups) moments.push_back(centre(std::move(sums), frame, data));
+  for (auto& sums : sums_in_frame(data, frame, sum))
+    moments.push_back(centre(std::move(sums), frame, data));
   return moments;
 }
 
@@ -267,6 +280,9 @@ std::vector<Moments<Scalar>> centred_moments(const Dataset& data, const Summatio
                              ShiftedSums<Scalar>&);                                             \
   template void add_panel(const Dataset&, const Frame&, const Reader&, Index, const PanelView&, \
                           ShiftedSums<Scalar>&, Lookahead*);                                    \
+  template double sum_error_of<Scalar>(const Layout&, Index);                                   \
+  template std::vector<ShiftedSums<Scalar>> sums_in_frame(const Dataset&, Frame&,               \
+                                                          const Summation<Scalar>&);            \
   template std::vector<Moments<Scalar>> centred_moments(const Dataset&, const Summation<Scalar>&);
 LEASTWISE_INSTANTIATE(double)
 LEASTWISE_INSTANTIATE(DoubleDouble)

@@ -4,13 +4,17 @@
 
 #include <functional>
 
-#include "kernels/sweep.hpp"
+#include "kernels/design.hpp"
 #include "leastwise/moments.hpp"
 
 namespace leastwise {
 
-/// Column j is read as x · scale[j] − shift[j].
+/// Column j is read as x · scale[j] − shift[j]. Sparse columns have no shift.
 struct Frame {
+  Frame(const Table& table, Layout layout)
+      : layout(std::move(layout)), shift(table.width()), scale(table.width(), 1.0) {}
+
+  Layout layout;
   std::vector<double> shift;
   std::vector<double> scale;
   double weight_scale = 1;
@@ -27,6 +31,9 @@ struct ShiftedSums {
 
   Matrix<Scalar> gram;   ///< Lower triangle; the ones come last.
   Matrix<double> carry;  ///< What `add` has rounded off a float64 `gram`, once there is any.
+  /// If the layout has levels, `gram` leaves them out. Then this holds the sums of its columns over
+  /// each level's rows, and last over the rows of none.
+  Matrix<DoubleDouble> by_level;
   Index rows = 0;
   double log_weight = 0;
   bool bad_weight = false;
@@ -44,13 +51,29 @@ template <class Scalar>
 void add_panel(const Dataset& data, const Frame& frame, const Reader& reader, Index first,
                const PanelView& panel, ShiftedSums<Scalar>& sums, Lookahead* ahead);
 
+/// The sums of all rows, where the layout has sparse columns.
+template <class Scalar>
+ShiftedSums<Scalar> sum_sparse_rows(const Dataset& data, const Frame& frame);
+
+/// Widens `reach` to cover a column of a panel.
+void extend_reach(const double* values, Index rows, double& reach);
+
+/// The error of a sum in column j, relative to the product of two columns' norms.
+template <class Scalar>
+double sum_error_of(const Layout& layout, Index j);
+
 /// A pass that fills one set of sums for each group of rows.
 template <class Scalar>
 using Summation = std::function<std::vector<ShiftedSums<Scalar>>(const Frame&)>;
 
-/// Picks a frame from a sample of the rows, runs `sum` in it and centres the results. In the rare
-/// case that the frame proves unfit, by overflow, underflow or an inexact shift, it corrects the
-/// frame and runs `sum` again.
+/// Picks the frame's shifts from a sample of the rows, and runs `sum` in it. In the rare case that
+/// the frame proves unfit, by overflow, underflow or an inexact shift, it corrects the frame and
+/// runs `sum` again.
+template <class Scalar>
+std::vector<ShiftedSums<Scalar>> sums_in_frame(const Dataset& data, Frame& frame,
+                                               const Summation<Scalar>& sum);
+
+/// Does that, and centres the results.
 template <class Scalar>
 std::vector<Moments<Scalar>> centred_moments(const Dataset& data, const Summation<Scalar>& sum);
 

@@ -2,10 +2,10 @@
 
 #include <atomic>
 
-#include "kernels/factor_products.hpp"
+#include "kernels/design.hpp"
+#include "kernels/double_double.hpp"
 #include "kernels/row_products.hpp"
 #include "kernels/survey.hpp"
-#include "kernels/sweep.hpp"
 
 namespace leastwise {
 namespace {
@@ -83,7 +83,7 @@ using DirectKernel = void (*)(const Table&, const LinearFunction&, Index, Index,
 template <class T>
 DirectKernel direct_kernel_of(const Table& x, Type type) {
   const auto is_plain = [type](const Column& column) {
-    return column.type == type && !column.byte_swapped && !column.codes &&
+    return column.type == type && !column.byte_swapped && !column.codes && !column.sparse &&
            (reinterpret_cast<std::uintptr_t>(column.data) | column.stride) % sizeof(T) == 0;
   };
   if (!std::all_of(x.columns.begin(), x.columns.end(), is_plain)) return nullptr;
@@ -101,60 +101,94 @@ DirectKernel direct_kernel_of(const Table& x, Type type) {
 
 /// The kernel that needs no packing for this table, if there is one.
 DirectKernel direct_kernel(const Table& x, Index responses) {
-  if (responses == 1 && std::ranges::any_of(x.columns, &Column::codes))
-    return multiply_with_factors;
   if (responses != 1 || x.selection) return nullptr;
   const DirectKernel kernel = direct_kernel_of<double>(x, Type::float64);
   return kernel ? kernel : direct_kernel_of<float>(x, Type::float32);
 }
 
-/// Writes (x − center)·slopes for a chunk, and calls `finish(first, rows)` on each part of it.
-template <class Finish>
-void multiply_chunk(const Table& x, const LinearFunction& h, DirectKernel direct,
-                    const Chunk& chunk, double* out, const Finish& finish) {
-  if (direct) {
-    return Chunk{chunk.first, chunk.last, 4096}.for_each_panel([&](Index first, Index rows) {
-      direct(x, h, first, rows, out + first);
+/// (x − center)·slopes for any table. Sparse columns are centred all at once.
+class CentredProduct {
+ public:
+  CentredProduct(const Table& x, const LinearFunction& h)
+      : design_(x, Layout(x), h.center),
+        rows_(x.rows),
+        dense_slopes_(design_.dense_width(), std::ssize(h.level)) {
+    for (Index k = 0; k < dense_slopes_.columns(); ++k) {
+      const double* slopes = h.slopes + k * h.slope_stride;
+      for (Index i = 0; i < design_.dense_width(); ++i)
+        dense_slopes_(i, k) = slopes[design_.dense()[i]];
+      DoubleDouble at_center;
+      for (const Index j : design_.sparse()) at_center += h.center[j] * slopes[j];
+      at_center_.push_back(at_center.high);
+      sparse_slopes_.push_back(design_.by_slot(slopes));
+    }
+  }
+
+  Sweep sweep(Index least_chunk_rows) const {
+    return design_.sweep(static_cast<double>(dense_slopes_.size()), 0, least_chunk_rows);
+  }
+
+  /// Writes a chunk's rows, and calls `finish(first, rows)` on each part of it.
+  template <class Finish>
+  void write(const Chunk& chunk, double* out, const Finish& finish) const {
+    const Index p = design_.dense_width(), responses = dense_slopes_.columns();
+    const Panel panel(chunk.panel_rows, p + responses);
+    Entries entries;
+    Lookahead ahead;
+    chunk.for_each_panel([&](Index first, Index rows) {
+      const PanelView view = panel.view(rows);
+      design_.read(first, view, entries);
+      chunk.look_ahead(design_.reader(), first, ahead);
+      multiply(view.columns(0, p), dense_slopes_.data(), p, view.columns(p, responses), Shape::full,
+               &ahead);
+      for (Index k = 0; k < responses; ++k) {
+        double* const values = out + k * rows_ + first;
+        for (Index i = 0; i < rows; ++i) values[i] = view.column(p + k)[i] - at_center_[k];
+        entries.add_times(sparse_slopes_[k].data(), values);
+      }
       finish(first, rows);
     });
   }
-  const Index p = x.width(), responses = std::ssize(h.level);
-  const Reader reader(x, h.center);
-  const Panel panel(chunk.panel_rows, p + responses);
-  Lookahead ahead;
-  chunk.for_each_panel([&](Index first, Index rows) {
-    const PanelView view = panel.view(rows);
-    reader.read(first, view);
-    chunk.look_ahead(reader, first, ahead);
-    multiply(view.columns(0, p), h.slopes, h.slope_stride, view.columns(p, responses), Shape::full,
-             &ahead);
-    for (Index k = 0; k < responses; ++k)
-      std::copy_n(view.column(p + k), rows, out + k * x.rows + first);
-    finish(first, rows);
-  });
-}
+
+ private:
+  Design design_;
+  Index rows_;
+  Matrix<double> dense_slopes_;
+  std::vector<std::vector<double>> sparse_slopes_;
+  std::vector<double> at_center_;
+};
 
 /// Runs `complete(response, first, rows, values)` on each part of the centred product, and returns
 /// whether all results are finite.
 template <class Complete>
 bool evaluate(const Table& x, const LinearFunction& h, double* out, const Complete& complete) {
   const Index responses = std::ssize(h.level);
-  const DirectKernel direct = direct_kernel(x, responses);
+  std::atomic<bool> finite = true;
+  const auto finish = [&](Index first, Index rows) {
+    for (Index k = 0; k < responses; ++k) {
+      double* values = out + k * x.rows + first;
+      complete(k, first, rows, values);
+      Index ordinary = 0;
+      for (Index i = 0; i < rows; ++i) ordinary += std::abs(values[i]) < HUGE_VAL;
+      if (ordinary < rows) finite = false;
+    }
+  };
   // Long runs of each column keep the hardware prefetcher going.
   const Index least_chunk_rows = std::min<Index>(4095, x.rows / 8);
-  std::atomic<bool> finite = true;
-  Sweep(x.rows, x.width(), static_cast<double>(x.width() * responses), least_chunk_rows)
-      .for_each([&](const Chunk& chunk) {
-        multiply_chunk(x, h, direct, chunk, out, [&](Index first, Index rows) {
-          for (Index k = 0; k < responses; ++k) {
-            double* values = out + k * x.rows + first;
-            complete(k, first, rows, values);
-            Index ordinary = 0;
-            for (Index i = 0; i < rows; ++i) ordinary += std::abs(values[i]) < HUGE_VAL;
-            if (ordinary < rows) finite = false;
-          }
+  if (const DirectKernel direct = direct_kernel(x, responses)) {
+    Sweep(x.rows, x.width(), static_cast<double>(x.width()), least_chunk_rows)
+        .for_each([&](const Chunk& chunk) {
+          Chunk{chunk.first, chunk.last, 4096}.for_each_panel([&](Index first, Index rows) {
+            direct(x, h, first, rows, out + first);
+            finish(first, rows);
+          });
         });
-      });
+  } else {
+    const CentredProduct product(x, h);
+    product.sweep(least_chunk_rows).for_each([&](const Chunk& chunk) {
+      product.write(chunk, out, finish);
+    });
+  }
   return finite;
 }
 

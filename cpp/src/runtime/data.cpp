@@ -23,6 +23,12 @@ Table Table::column_major(const double* data, Index rows, Index columns) {
   return strided(data, rows, columns, 1, rows);
 }
 
+void Table::add_factor(const std::int32_t* codes, std::int32_t first, std::int32_t last,
+                       Column values) {
+  values.codes = codes;
+  for (values.level = first; values.level < last; ++values.level) columns.push_back(values);
+}
+
 Dataset Dataset::of(Table predictors, const double* y, const double* weights) {
   Dataset data;
   data.table = std::move(predictors);

@@ -45,6 +45,16 @@ Index count_rows(Batches batches) {
 }
 
 LeastSquaresFit solve_by_ldlt(Batches batches, const LeastSquaresOptions& options) {
+  if (options.eliminate && batches.size() == 1) {
+    const Dataset& data = batches[0];
+    Layout layout(data.table);
+    layout.levels = largest_factor(data.table, layout, data.predictors());
+    if (layout.levels.count > 0)
+      return finish(
+          NormalEquations<DoubleDouble>(
+              eliminate_levels(data, std::move(layout), options.intercept), options.intercept),
+          options, Solver::extended_ldlt);
+  }
   // Below this size the extended path costs a few microseconds more, and gives every digit.
   const Index width = batches[0].table.width() + 1;
   const bool small = count_rows(batches) <= 20'000 / (width * width);
@@ -81,7 +91,8 @@ Dataset with_columns(const Dataset& data, const std::vector<Index>& predictors,
 
 /// Finds the columns to keep a batch at a time, so that no Gram is much wider than the rows are
 /// many.
-LeastSquaresFit solve_wide_by_dropping(const Dataset& data, const LeastSquaresOptions& options) {
+LeastSquaresFit solve_wide_by_dropping(const Dataset& data, LeastSquaresOptions options) {
+  options.eliminate = false;
   const Index p = data.predictors(), first = options.intercept;
   survey(data.table);
   std::vector<Index> chosen;
@@ -99,6 +110,7 @@ LeastSquaresFit solve_wide_by_dropping(const Dataset& data, const LeastSquaresOp
   fit.coefficients = {first + p, data.responses};
   fit.root = {first + p, fit.rank};
   fit.center.assign(p, 0);
+  fit.deviation.assign(p, 0);
   fit.unit_errors.assign(first + p, not_a_number);
   for (Index from = 0; from < narrow.coefficients.rows(); ++from) {
     const Index to = from < first ? 0 : first + chosen[from - first];
@@ -106,7 +118,9 @@ LeastSquaresFit solve_wide_by_dropping(const Dataset& data, const LeastSquaresOp
       fit.coefficients(to, k) = narrow.coefficients(from, k);
     for (Index k = 0; k < fit.rank; ++k) fit.root(to, k) = narrow.root(from, k);
     fit.unit_errors[to] = narrow.unit_errors[from];
-    if (from >= first) fit.center[to - first] = narrow.center[from - first];
+    if (from < first) continue;
+    fit.center[to - first] = narrow.center[from - first];
+    fit.deviation[to - first] = narrow.deviation[from - first];
   }
   fit.aliased.clear();
   for (Index j = 0; j < p; ++j)

@@ -59,9 +59,56 @@ NormalEquations<Scalar>::NormalEquations(Moments<Scalar> moments, bool intercept
   factor_ = factorize(std::move(moments_.products), predictors_, doubt, moments_.rows - intercept_);
   root_ = inverse_root(factor_, intercept_);
   amplification_ = amplification(root_, intercept_, norm_);
+  solve_responses();
+}
+
+template <class Scalar>
+NormalEquations<Scalar>::NormalEquations(Eliminated eliminated, bool intercept)
+  requires std::is_same_v<Scalar, DoubleDouble>
+    : moments_(std::move(eliminated.moments)),
+      intercept_(intercept),
+      predictors_(moments_.predictors()),
+      norm_(std::move(eliminated.norms)),
+      factor_(std::move(eliminated.factor)),
+      root_(std::move(eliminated.root)),
+      places_(std::move(eliminated.places)),
+      center_root_(std::move(eliminated.center_root)),
+      level_root_(std::move(eliminated.level_root)) {
+  for (Index j = 0; j < moments_.width(); ++j)
+    raw_norm_.push_back(
+        std::sqrt(square(norm_[j]) + moments_.weight.high * square(moments_.mean[j].high)));
+  // The trace is a loose bound, but twice the precision has digits to spare.
+  const std::vector<double> variances = unit_variances();
+  for (const Index j : factor_.kept) amplification_ += variances[intercept_ + j] * square(norm_[j]);
+  solve_responses();
+}
+
+template <class Scalar>
+void NormalEquations<Scalar>::solve_responses() {
   for (const Index j : factor_.kept)
     gram_error_ = std::max(gram_error_, moments_.error[j] / norm_[j]);
-  for (Index column = predictors_; column < width; ++column) responses_.push_back(solve(column));
+  for (Index j = predictors_; j < moments_.width(); ++j) responses_.push_back(solve(j));
+}
+
+template <class Scalar>
+std::vector<Scalar> NormalEquations<Scalar>::regression(Index j) const {
+  std::vector<Scalar> values(predictors_);
+  if (const Index place = places_.empty() ? j : places_[j]; place >= 0)
+    std::copy_n(factor_.elimination.column(place), predictors_, values.begin());
+  else
+    values[j] = 1;
+  return values;
+}
+
+template <class Scalar>
+std::vector<double> NormalEquations<Scalar>::unit_variances() const {
+  const Index terms = root_.rows(), columns = root_.columns();
+  std::vector<double> variances(terms);
+  for (Index k = 0; k < columns; ++k)
+    for (Index i = 0, height = places_.empty() ? terms - columns + k + 1 : terms; i < height; ++i)
+      variances[i] += square(root_(i, k));
+  for (Index i = 0; i < std::ssize(level_root_); ++i) variances[i] += square(level_root_[i]);
+  return variances;
 }
 
 template <class Scalar>
@@ -81,9 +128,8 @@ void NormalEquations<Scalar>::uncentre() {
 
 template <class Scalar>
 auto NormalEquations<Scalar>::solve(Index column) const -> Response {
-  Response response{std::vector<Scalar>(predictors_), moments_.mean[column], 0, 0, 0, 0};
-  for (const Index j : factor_.kept)
-    response.slopes[j] = Scalar(0) - factor_.elimination(j, column);
+  Response response{regression(column), moments_.mean[column], 0, 0, 0, 0};
+  for (Scalar& slope : response.slopes) slope = Scalar(0) - slope;
   response.rss = static_cast<double>(factor_.remainder[column]);
   bound_error(column, response);
   return response;
@@ -240,7 +286,7 @@ void NormalEquations<Scalar>::minimize_norm() {
   std::vector<std::vector<Scalar>> nulls;
   for (const Index j : factor_.aliased) {
     if (is_constant(j)) continue;
-    nulls.emplace_back(factor_.elimination.column(j), factor_.elimination.column(j) + p);
+    nulls.push_back(regression(j));
     DoubleDouble offset;
     double size = 0;
     const double negligible = std::sqrt(moments_.noise[j]) * norm_[j];
@@ -298,14 +344,18 @@ LeastSquaresFit NormalEquations<Scalar>::fit(Solver solver) && {
   const double weight = moments_.weight.high, root_scale = std::sqrt(moments_.weight_scale);
   LeastSquaresFit fit;
   fit.rows = moments_.rows;
-  fit.rank = root_.columns();
+  fit.rank = first + std::ssize(factor_.kept);
   fit.solver = solver;
   fit.min_norm = !shares_fit_.empty();
   fit.root_weight = std::sqrt(weight) / root_scale;
   fit.log_weight = moments_.log_weight;
   fit.coefficients = {terms, moments_.responses};
   fit.center.resize(p);
-  for (Index j = 0; j < p; ++j) fit.center[j] = moments_.mean[j].high / scale[j];
+  fit.deviation.resize(p);
+  for (Index j = 0; j < p; ++j) {
+    fit.center[j] = moments_.mean[j].high / scale[j];
+    fit.deviation[j] = norm_[j] / std::sqrt(weight) / scale[j];
+  }
 
   double worst = 0;
   for (Index k = 0; k < moments_.responses; ++k) {
@@ -329,21 +379,21 @@ LeastSquaresFit NormalEquations<Scalar>::fit(Solver solver) && {
   }
   fit.digits = digits_within(worst);
 
-  fit.center_root.resize(fit.rank);
-  if (intercept_) add_bias_to_root(fit);
-  std::vector<double>& errors = fit.unit_errors;
-  errors.resize(terms);
-  for (Index k = 0; k < fit.rank; ++k)
-    for (Index i = 0; i <= terms - fit.rank + k; ++i) errors[i] += square(root_(i, k));
+  fit.center_root = std::move(center_root_);
+  fit.center_root.resize(root_.columns());
+  if (intercept_ && places_.empty()) add_bias_to_root(fit);
+  std::vector<double>& errors = fit.unit_errors = unit_variances();
   for (Index i = 0; i < terms; ++i) {
     const double to_data = root_scale * (i < first ? 1 : scale[i - first]);
     const bool shared = fit.min_norm && shares_fit_[1 - first + i];
     errors[i] = errors[i] == 0 || shared ? not_a_number : std::sqrt(errors[i]) * to_data;
     if (to_data != 1)
-      for (Index k = 0; k < fit.rank; ++k) root_(i, k) *= to_data;
+      for (Index k = 0; k < root_.columns(); ++k) root_(i, k) *= to_data;
   }
   for (double& value : fit.center_root) value *= root_scale;
+  for (double& value : level_root_) value *= root_scale;
   fit.root = std::move(root_);
+  fit.level_root = std::move(level_root_);
   fit.aliased = std::move(factor_.aliased);
   return fit;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "leastwise/least_squares.hpp"
-#include "linalg/ldlt.hpp"
+#include "models/least_squares/elimination.hpp"
 
 namespace leastwise {
 
@@ -24,6 +24,10 @@ class NormalEquations {
  public:
   /// `perturbation` is each column's backward error, if the moments came from QR.
   NormalEquations(Moments<Scalar> moments, bool intercept, std::vector<double> perturbation = {});
+
+  /// From an elimination, which needs no refinement.
+  NormalEquations(Eliminated eliminated, bool intercept)
+    requires std::is_same_v<Scalar, DoubleDouble>;
 
   /// Whether the rank and the covariance are beyond doubt, which no refinement would change.
   bool factor_is_reliable() const;
@@ -53,12 +57,16 @@ class NormalEquations {
   };
 
   void uncentre();
+  void solve_responses();
+  /// eⱼ − b, where b regresses an aliased column or a response on the kept columns before it.
+  std::vector<Scalar> regression(Index j) const;
   Response solve(Index column) const;
   void bound_error(Index column, Response& response) const;
   DoubleDouble bias(const Response& response) const;
   double bias_error(const Response& response) const;
   double relative_error(Index column, const Response& response) const;
   bool is_constant(Index j) const;
+  std::vector<double> unit_variances() const;
   void add_bias_to_root(LeastSquaresFit& fit);
 
   Moments<Scalar> moments_;
@@ -69,6 +77,10 @@ class NormalEquations {
   std::vector<double> raw_norm_;  ///< Not centred.
   Ldlt<Scalar> factor_;
   Matrix<double> root_;
+  // These three are empty unless a factor was eliminated.
+  std::vector<Index> places_;
+  std::vector<double> center_root_;
+  std::vector<double> level_root_;
   double amplification_ = 0;
   double gram_error_ = 0;  ///< The largest `error / norm` of a kept column.
   std::vector<Response> responses_;

@@ -1,7 +1,7 @@
 #include "models/least_squares/residual_pass.hpp"
 
+#include "kernels/design.hpp"
 #include "kernels/double_double.hpp"
-#include "kernels/sweep.hpp"
 #include "models/matrix_sums.hpp"
 
 namespace leastwise {
@@ -11,8 +11,8 @@ using simd::lanes;
 using simd::Vec;
 
 /// Overwrites `y` with its residuals. `low` is working space of the same length.
-void subtract_model(const PanelView x, const ResidualModel& model, double* y, double* low,
-                    Lookahead& ahead) {
+void subtract_model(const Design& design, const PanelView x, const Entries& entries,
+                    const ResidualModel& model, double* y, double* low, Lookahead& ahead) {
   const Index rows = padded(x.rows);
   const auto add = [=](Index i, Vec term, Vec term_error) {
     const Vec before = simd::load(y + i), sum = before + term;
@@ -25,13 +25,18 @@ void subtract_model(const PanelView x, const ResidualModel& model, double* y, do
   ahead.spread_over(x.width);
   for (Index j = 0; j < x.width; ++j) {
     const Lookahead::Streams streams = ahead.take();
-    const Vec slope = simd::broadcast(-model.slopes[j]);
+    const Vec slope = simd::broadcast(-model.slopes[design.dense()[j]]);
     for (Index i = 0; i < rows; i += lanes) {
       if (i % panel_step == 0) streams.fetch(i);
       const Vec value = simd::load(x.column(j) + i), product = value * slope;
       add(i, product, simd::product_error(value, slope, product));
     }
   }
+  entries.for_each([&](Index i, Index slot, double value) {
+    const double slope = -model.slopes[design.sparse()[slot]], product = value * slope,
+                 before = std::exchange(y[i], y[i] + product);
+    low[i] += simd::sum_error(before, product, y[i]) + simd::product_error(value, slope, product);
+  });
   for (Index i = 0; i < rows; ++i) y[i] = i < x.rows ? y[i] + low[i] : 0;
 }
 
@@ -56,9 +61,11 @@ DoubleDouble centred_dot(const double* values, double center, const double* fact
 void add_residual_sums(const Dataset& data, std::span<const double> scale, double weight_scale,
                        std::span<const double> center, std::span<const ResidualModel> models,
                        Matrix<DoubleDouble>& total) {
-  const Index p = data.predictors(), width = data.table.width();
-  const Reader reader(data.table, {}, scale);
-  Sweep(data.rows(), width, static_cast<double>(12 * p * data.responses))
+  const Index p = data.predictors();
+  const Design design(data.table, Layout(data.table, p), {}, scale);
+  const Index width = design.dense_width(), dense = width - data.responses;
+  design
+      .sweep(static_cast<double>(12 * dense * data.responses), 2 * design.slots() * data.responses)
       .reduce(
           [&](const Chunk& chunk) {
             Matrix<DoubleDouble> sums(p + 2, data.responses);
@@ -66,27 +73,36 @@ void add_residual_sums(const Dataset& data, std::span<const double> scale, doubl
                 std::min(chunk.panel_rows, std::max<Index>(64, padded((48 << 10) / width)));
             const Chunk cut{chunk.first, chunk.last, panel_rows};
             const Panel panel(panel_rows, width + 2);
+            Entries entries;
             Lookahead ahead;
             cut.for_each_panel([&](Index first, Index rows) {
               const PanelView view = panel.view(rows);
-              reader.read(first, view);
-              cut.look_ahead(reader, first, ahead);
+              design.read(first, view, entries);
+              cut.look_ahead(design.reader(), first, ahead);
               double *weights = view.column(width), *work = view.column(width + 1);
               if (data.weights)
                 read_column(data.table, *data.weights, first, rows, weights);
               else
                 fill_column(view, width);
               for (Index k = 0; k < data.responses; ++k) {
-                double* residuals = view.column(p + k);
-                subtract_model(view.columns(0, p), models[k], residuals, work, ahead);
+                double* residuals = view.column(dense + k);
+                subtract_model(design, view.columns(0, dense), entries, models[k], residuals, work,
+                               ahead);
                 for (Index i = 0; i < padded(rows); ++i)
                   work[i] = weights[i] * weight_scale * residuals[i];
-                for (Index j = 0; j < p; ++j)
-                  sums(j, k) += centred_dot(view.column(j), center[j], work, rows);
+                for (Index i = 0; i < dense; ++i) {
+                  const Index j = design.dense()[i];
+                  sums(j, k) += centred_dot(view.column(i), center[j], work, rows);
+                }
+                entries.for_each([&](Index i, Index slot, double value) {
+                  sums(design.sparse()[slot], k) += value * work[i];
+                });
                 sums(p, k) += centred_dot(residuals, 0, weights, rows) * weight_scale;
                 sums(p + 1, k) += centred_dot(residuals, 0, work, rows);
               }
             });
+            for (Index k = 0; k < data.responses; ++k)
+              for (const Index j : design.sparse()) sums(j, k) -= sums(p, k) * center[j];
             return sums;
           },
           [&](const Matrix<DoubleDouble>& sums) { add_to(total, sums); });
