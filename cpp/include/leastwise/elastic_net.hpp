@@ -11,6 +11,8 @@ struct ElasticNetOptions {
   double l1_ratio = 1;            ///< Above 0 and at most 1.
   std::vector<double> penalties;  ///< Positive and decreasing. If empty, 100 are chosen.
   bool estimate_digits = false;
+  /// With bounds, `l1_ratio` and the last penalty may be zero.
+  Bounds bounds = {};
 };
 
 struct ElasticNetPath {

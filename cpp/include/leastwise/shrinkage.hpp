@@ -23,6 +23,20 @@ struct Scaling {
   std::vector<double> penalty_factor;
 };
 
+/// Limits on the slopes, in the data's units. Both have an entry for each predictor, which may be
+/// infinite, or both are empty.
+struct Bounds {
+  std::vector<double> lower;
+  std::vector<double> upper;
+
+  bool empty() const { return lower.empty(); }
+  /// Throws `std::invalid_argument` unless they suit these predictors and their penalty factors.
+  void check(Index predictors, const Scaling& scaling) const;
+  /// Puts each slope that is within rounding of a limit, or beyond it, exactly on it. A column of
+  /// `slopes` has one for each predictor.
+  void snap(Matrix<double>& slopes) const;
+};
+
 /// Several fitted functions h(x) = level + (x − center)·slopes, in the data's units.
 struct Path {
   std::vector<double> center;
@@ -32,10 +46,24 @@ struct Path {
   LinearFunction function() const { return {center, levels, slopes.data(), slopes.rows()}; }
 };
 
+/// The loss ½‖y − Zθ‖², by the products of [Z y] or else by its columns. Both have rows of zeros
+/// added up to a multiple of 8.
+struct Quadratic {
+  Matrix<double> gram;
+  Matrix<double> gram_low;  ///< What float64 rounded off `gram`, if the moments were extended.
+  double error = 0;         ///< Of an entry of the Gram.
+  Matrix<double> columns;   ///< Where the rows are wide.
+
+  bool wide() const { return columns.size() > 0; }
+  Index unknowns() const { return (wide() ? columns : gram).columns() - 1; }
+  Index height() const { return columns.rows(); }
+  const double* column(Index j) const { return columns.column(j); }
+};
+
 /// A regression in which RSS / Σw = (unit of y)² · ‖y − Zθ‖². The columns of [Z y] are those of
 /// [X y], weighted, centred (given a bias) and of unit norm. Then the unpenalised columns are
 /// projected out of all the others. They, and constant columns, are left as zeros.
-struct Standardized {
+struct Standardized : Quadratic {
   Index rows = 0;          ///< Of positive weight.
   double root_weight = 0;  ///< √Σw.
   double log_weight = 0;   ///< Σ log w.
@@ -53,23 +81,15 @@ struct Standardized {
   Matrix<double> free_root;
   Matrix<double> free_loadings;  ///< Basis vectors × columns of [Z y]: what was projected out.
 
-  /// From moments: [Z y]ᵀ[Z y], with rows of zeros added up to a multiple of 8.
-  Matrix<double> gram;
-  Matrix<double> gram_low;  ///< What float64 rounded off `gram`, if the moments were extended.
-  double error = 0;         ///< Of an entry of the Gram.
-  Matrix<double> root;      ///< On request: R with RᵀR = gram, a row for each independent column.
+  Matrix<double> root;  ///< On request: R with RᵀR = gram, a row for each independent column.
 
-  /// From wide rows: [Z y] itself, with rows of zeros added likewise.
-  Matrix<double> columns;
+  // From wide rows.
   std::vector<double> row_weights;    ///< They sum to 1.
   std::vector<double> free_leverage;  ///< Each row's, on the bias and the unpenalised columns.
 
   Index predictors() const { return std::ssize(unit) - 1; }
-  bool wide() const { return columns.size() > 0; }
   /// How many independent terms bear no penalty, the bias included.
   Index free_terms() const { return intercept + free_loadings.rows(); }
-  Index height() const { return columns.rows(); }
-  const double* column(Index j) const { return columns.column(j); }
 
   /// Turns each column of θ into a function of raw rows, and fits the unpenalised columns.
   Path restore(Matrix<double> theta) const;

@@ -11,24 +11,68 @@
 
 namespace leastwise {
 
-PenaltyWeights::PenaltyWeights(const Standardized& problem, double l1_ratio)
-    : lasso(problem.predictors()), ridge(l1_ratio < 1 ? problem.predictors() : 0) {
-  for (Index j = 0; j < problem.predictors(); ++j) {
-    const double scale = problem.penalty_scale[j], factor = problem.penalty_factor[j];
-    if (scale == 0) continue;
-    columns.push_back(j);
-    lasso[j] = l1_ratio * factor * scale / problem.unit.back();
-    if (l1_ratio < 1) ridge[j] = (1 - l1_ratio) * factor * scale * scale;
-  }
-}
-
-ActiveSet::ActiveSet(const Standardized& problem, const PenaltyWeights& weights)
+ActiveSet::ActiveSet(const Quadratic& problem, const PenaltyWeights& weights)
     : problem_(problem),
       weights_(weights),
-      system_(problem, weights.ridge),
+      system_(problem, weights.ridge, weights.columns),
       candidates_(weights.columns),
-      sign_(problem.predictors()),
-      gradient_(padded(problem.predictors() + 1)) {}
+      sign_(problem.unknowns()),
+      gradient_(padded(problem.unknowns() + 1)),
+      resting_(sign_.size()),
+      rise_(sign_.size()),
+      fall_(sign_.size()) {
+  if (!problem.wide()) {
+    const double* target = problem.gram.column(problem.unknowns());
+    target_.assign(target, target + problem.gram.rows());
+  }
+  for (const Index j : candidates_) rest(j, std::clamp(0.0, lower(j), upper(j)));
+}
+
+void ActiveSet::rest(Index j, double value) {
+  if (resting_[j] != 0) std::erase(displaced_, j);
+  if (value != 0) displaced_.push_back(j);
+  resting_[j] = value;
+  const double lasso = weights_.lasso[j];
+  const double pull = weights_.ridge.empty() ? 0 : weights_.ridge[j] * value;
+  rise_[j] = value >= upper(j) ? HUGE_VAL : (value < 0 ? -lasso : lasso) + pull;
+  fall_[j] = value <= lower(j) ? HUGE_VAL : (value > 0 ? -lasso : lasso) - pull;
+}
+
+void ActiveSet::activate(Index j, double direction) {
+  values_.push_back(resting_[j]);
+  sign_[j] = std::copysign(1.0, resting_[j] != 0 ? resting_[j] : direction);
+  rest(j, 0);
+}
+
+template <class Visit>
+void ActiveSet::for_each_value(const Visit& visit) const {
+  for (std::size_t k = 0; k < values_.size(); ++k) visit(active()[k], values_[k]);
+  for (const Index j : displaced_) visit(j, resting_[j]);
+}
+
+void ActiveSet::subtract_fit(const Matrix<double>& matrix, double* out) {
+  pointers_.clear();
+  multiples_.clear();
+  for_each_value([&](Index j, double value) {
+    pointers_.push_back(matrix.column(j));
+    multiples_.push_back(value);
+  });
+  subtract_combination(pointers_, multiples_.data(), matrix.rows(), out);
+}
+
+void ActiveSet::aim(std::span<const double> theta, std::span<const double> slope) {
+  pointers_.clear();
+  multiples_.clear();
+  for (Index j = 0; j < std::ssize(theta); ++j) {
+    target_[j] = slope[j];
+    if (theta[j] == 0) continue;
+    pointers_.push_back(problem_.gram.column(j));
+    multiples_.push_back(-theta[j]);
+  }
+  subtract_combination(pointers_, multiples_.data(), problem_.gram.rows(), target_.data());
+  gradient_is_current_ = false;
+  earlier_penalty_ = 0;
+}
 
 void ActiveSet::restrict_to(std::vector<Index> candidates) {
   candidates_ = std::move(candidates);
@@ -38,11 +82,9 @@ void ActiveSet::restrict_to(std::vector<Index> candidates) {
 
 void ActiveSet::gradient_from_rows() {
   const Index height = problem_.height(), count = std::ssize(candidates_);
-  const double* y = problem_.column(problem_.predictors());
+  const double* y = problem_.column(problem_.unknowns());
   residuals_.assign(y, y + height);
-  pointers_.clear();
-  for (const Index j : active()) pointers_.push_back(problem_.column(j));
-  subtract_combination(pointers_, values_.data(), height, residuals_.data());
+  subtract_fit(problem_.columns, residuals_.data());
 
   pointers_.clear();
   for (const Index j : candidates_) pointers_.push_back(problem_.column(j));
@@ -52,29 +94,27 @@ void ActiveSet::gradient_from_rows() {
 }
 
 void ActiveSet::gradient_from_extended_gram() {
-  const Index p = problem_.predictors();
+  const Index p = problem_.unknowns();
   const auto entry = [&](Index i, Index j) {
     return DoubleDouble(problem_.gram(i, j), problem_.gram_low(i, j));
   };
   std::vector<DoubleDouble> sums(p);
   for (Index i = 0; i < p; ++i) sums[i] = entry(i, p);
-  for (Index k = 0; k < std::ssize(values_); ++k)
-    for (Index i = 0, j = active()[k]; i < p; ++i) sums[i] -= entry(i, j) * values_[k];
+  for_each_value([&](Index j, double value) {
+    for (Index i = 0; i < p; ++i) sums[i] -= entry(i, j) * value;
+  });
   for (Index i = 0; i < p; ++i) gradient_[i] = sums[i].high;
 }
 
 void ActiveSet::update_gradient() {
   double size = 1;
-  for (const double value : values_) size += std::abs(value);
+  for_each_value([&](Index, double value) { size += std::abs(value); });
   rounding_ = 16 * rounding_unit<double> * size;
   gradient_is_current_ = true;
   if (problem_.wide()) return gradient_from_rows();
   if (exact_gradient_) return gradient_from_extended_gram();
-  const Matrix<double>& gram = problem_.gram;
-  std::copy_n(gram.column(problem_.predictors()), gram.rows(), gradient_.begin());
-  pointers_.clear();
-  for (const Index j : active()) pointers_.push_back(gram.column(j));
-  subtract_combination(pointers_, values_.data(), gram.rows(), gradient_.data());
+  std::ranges::copy(target_, gradient_.begin());
+  subtract_fit(problem_.gram, gradient_.data());
 }
 
 bool ActiveSet::measure_imbalance() {
@@ -85,7 +125,8 @@ bool ActiveSet::measure_imbalance() {
     const double threshold = penalty_ * weights_.lasso[j];
     const double pull = weights_.ridge.empty() ? 0 : penalty_ * weights_.ridge[j] * values_[k];
     imbalance_[k] = gradient_[j] - pull - threshold * sign_[j];
-    negligible &= std::abs(imbalance_[k]) <= tolerance * threshold + rounding_;
+    negligible &= std::abs(imbalance_[k]) <= tolerance * threshold + rounding_ &&
+                  values_[k] != floor(j) && values_[k] != ceiling(j);
   }
   return negligible;
 }
@@ -93,9 +134,13 @@ bool ActiveSet::measure_imbalance() {
 std::vector<Index> ActiveSet::violators(const std::vector<double>& gradient) {
   std::vector<Index> found;
   for (const Index j : candidates_)
-    if (std::abs(gradient[j]) > bound(penalty_ * weights_.lasso[j], rounding_) && sign_[j] == 0)
+    if (((gradient[j] > bound(penalty_ * rise_[j], rounding_)) |
+         (-gradient[j] > bound(penalty_ * fall_[j], rounding_))) &&
+        sign_[j] == 0)
       found.push_back(j);
-  const auto excess = [&](Index j) { return std::abs(gradient[j]) - penalty_ * weights_.lasso[j]; };
+  const auto excess = [&](Index j) {
+    return std::max(gradient[j] - penalty_ * rise_[j], -gradient[j] - penalty_ * fall_[j]);
+  };
   std::ranges::sort(
       found, [&](Index a, Index b) { return std::pair(excess(b), a) < std::pair(excess(a), b); });
   return found;
@@ -108,8 +153,7 @@ void ActiveSet::admit(std::vector<Index> columns, const std::vector<double>& gra
   if (columns.size() > most) columns.resize(most);
   system_.append(columns, force_first);
   for (std::size_t k = values_.size(); k < active().size(); ++k)
-    sign_[active()[k]] = std::copysign(1.0, gradient[active()[k]]);
-  values_.resize(active().size());
+    activate(active()[k], gradient[active()[k]]);
 }
 
 // The lasso's gradient is piecewise linear in the penalty, so extrapolating it finds most of the
@@ -127,7 +171,8 @@ void ActiveSet::admit_forecast(double previous_penalty) {
   earlier_penalty_ = previous_penalty;
 }
 
-void ActiveSet::release(Index position) {
+void ActiveSet::release(Index position, double value) {
+  rest(active()[position], value);
   sign_[active()[position]] = 0;
   system_.remove(position);
   values_.erase(values_.begin() + position);
@@ -144,9 +189,12 @@ double ActiveSet::descend(bool boldly) {
     double length = 1;
     Index blocking = -1, crossings = 0;
     for (Index k = 0; k < count; ++k) {
-      if ((values_[k] + step[k]) * sign_[active()[k]] > 0) continue;
+      const double low = floor(active()[k]), high = ceiling(active()[k]),
+                   end = values_[k] + step[k];
+      if (end > low && end < high) continue;
       ++crossings;
-      const double reach = values_[k] == 0 ? 0 : -values_[k] / step[k];
+      const double room = (end <= low ? low : high) - values_[k];
+      const double reach = room == 0 ? 0 : room / step[k];
       if (reach <= length) length = reach, blocking = k;
     }
     // Releasing them all at once need not lower the objective, but usually saves many solves.
@@ -159,8 +207,11 @@ double ActiveSet::descend(bool boldly) {
       largest = std::max(largest, length * std::abs(step[k]));
     }
     for (Index k = count - 1; k >= 0 && crossings > 0; --k) {
-      const double sign = sign_[active()[k]];
-      if (k == blocking || (values_[k] * sign <= 0 && step[k] * sign <= 0)) release(k);
+      const double low = floor(active()[k]), high = ceiling(active()[k]);
+      if (step[k] <= 0 && (values_[k] <= low || (k == blocking && values_[k] < high)))
+        release(k, low);
+      else if (step[k] >= 0 && (values_[k] >= high || k == blocking))
+        release(k, high);
     }
     if (blocking < 0) return largest;
   }
@@ -176,7 +227,7 @@ void ActiveSet::solve(double penalty) {
   double change = HUGE_VAL;
   Index refinements = 0;
   for (Index round = 0; round < 200 + 4 * std::ssize(values_); ++round) {
-    const bool balanced = measure_imbalance() && std::ranges::count(values_, 0.0) == 0;
+    const bool balanced = measure_imbalance();
     // Until a step has been taken at this penalty, the violators say little.
     std::vector<Index> entering;
     if (balanced || (round > 0 && round < bold_rounds)) entering = violators(gradient_);
@@ -227,21 +278,38 @@ double ActiveSet::relative_error() {
          size;
 }
 
-void ActiveSet::return_to(const SparseSolution& solution) {
+SparseSolution ActiveSet::solution(bool with_error) {
+  SparseSolution solution{active(), values_, with_error ? relative_error() : 0};
+  for (const Index j : displaced_) {
+    solution.columns.push_back(j);
+    solution.values.push_back(resting_[j]);
+  }
+  return solution;
+}
+
+void ActiveSet::return_to(const SparseSolution& solution, bool independent) {
   std::vector<double> wanted(sign_.size());
   for (std::size_t k = 0; k < solution.columns.size(); ++k)
     wanted[solution.columns[k]] = solution.values[k];
-  for (Index k = std::ssize(values_) - 1; k >= 0; --k)
-    if (wanted[active()[k]] == 0) release(k);
-  std::vector<Index> missing;
-  for (const Index j : solution.columns)
-    if (sign_[j] == 0) missing.push_back(j);
-  system_.append(missing, std::ssize(missing));
-  values_.clear();
-  for (const Index j : active()) {
-    values_.push_back(wanted[j]);
+  const auto is_free = [&](Index j) {
+    return wanted[j] > lower(j) && wanted[j] < upper(j) &&
+           (wanted[j] != 0 || weights_.lasso[j] == 0);
+  };
+  while (!displaced_.empty()) rest(displaced_.back(), 0);
+  for (Index k = std::ssize(values_) - 1; k >= 0; --k) {
+    const Index j = active()[k];
+    values_[k] = wanted[j];
     sign_[j] = std::copysign(1.0, wanted[j]);
+    if (!is_free(j)) release(k, 0);
   }
+  std::vector<Index> missing;
+  for (const Index j : solution.columns) {
+    if (sign_[j] != 0) continue;
+    rest(j, wanted[j]);
+    if (is_free(j)) missing.push_back(j);
+  }
+  system_.append(missing, independent ? std::ssize(missing) : 0);
+  for (std::size_t k = values_.size(); k < active().size(); ++k) activate(active()[k], 1);
   imbalance_.resize(values_.size());
   gradient_is_current_ = false;
   penalty_ = 0;

@@ -1,17 +1,17 @@
-// Solves the elastic net exactly, one penalty after another.
+// Solves the elastic net within bounds exactly, one penalty after another.
 #pragma once
 
+#include <cmath>
+
+#include "models/penalty.hpp"
 #include "models/shrinkage/newton_system.hpp"
 
 namespace leastwise {
 
 /// The objective is ½‖y − Zθ‖² + penalty · Σ (lassoⱼ |θⱼ| + ½ ridgeⱼ θⱼ²).
-struct PenaltyWeights {
-  PenaltyWeights(const Standardized& problem, double l1_ratio);
-
-  std::vector<Index> columns;  ///< The penalised ones, which are the only ones that may enter.
-  std::vector<double> lasso;
-  std::vector<double> ridge;  ///< Empty for the lasso.
+/// Here `lasso` is never empty.
+struct PenaltyWeights : Penalty {
+  std::vector<Index> columns = {};  ///< The only ones that may move.
 };
 
 /// A penalty on the way down a path.
@@ -28,29 +28,35 @@ struct SparseSolution {
 
 /// An active-set method in the manner of Lawson and Hanson's. With the active columns and their
 /// signs fixed, the objective is quadratic, so one solve gives its minimum. A coefficient that
-/// would change sign on the way leaves; then the columns that violate the optimality conditions
-/// enter. Unlike coordinate descent, it is no slower on correlated columns.
+/// would change sign or pass a bound on the way leaves, and rests there; then the columns that
+/// violate the optimality conditions enter. Unlike coordinate descent, it is no slower on
+/// correlated columns.
 class ActiveSet {
  public:
   /// Below this pivot, a float64 gradient leaves the coefficients with too few digits.
   static constexpr double least_plain_pivot = 1e-5;
 
   /// Both arguments must outlive this.
-  ActiveSet(const Standardized& problem, const PenaltyWeights& weights);
+  ActiveSet(const Quadratic& problem, const PenaltyWeights& weights);
+
+  /// Replaces Zᵀy, so that the loss has this downhill slope at `theta`. It needs a Gram.
+  void aim(std::span<const double> theta, std::span<const double> slope);
 
   /// Limits the columns that may enter, which must include the active ones. At first, all may.
   void restrict_to(std::vector<Index> candidates);
 
-  /// Moves to the solution for `penalty`. Throws `NotConverged`.
+  /// Moves to the solution for a positive `penalty`. Throws `NotConverged`.
   void solve(double penalty);
 
-  /// Goes back to an earlier solution.
-  void return_to(const SparseSolution& solution);
+  /// Sets the penalty without solving, which saves `return_to` a factorisation.
+  void expect(double penalty) { system_.set_penalty(penalty); }
+
+  /// Goes to an earlier solution. Unless it is known to have `independent` columns, those that
+  /// depend on others are left to rest.
+  void return_to(const SparseSolution& solution, bool independent = true);
 
   /// The error is estimated only on request, because it takes a few more solves.
-  SparseSolution solution(bool with_error) {
-    return {active(), values_, with_error ? relative_error() : 0};
-  }
+  SparseSolution solution(bool with_error);
   const std::vector<Index>& active() const { return system_.members(); }
 
   /// y − Zθ at the solution, if the problem is wide.
@@ -61,7 +67,7 @@ class ActiveSet {
 
   /// The most that an inactive column's gradient may be, given its part of the penalty.
   static double bound(double threshold, double rounding) {
-    return threshold * (1 + tolerance) + rounding;
+    return threshold * (1 + std::copysign(tolerance, threshold)) + rounding;
   }
 
   /// The least pivot of any solution so far.
@@ -82,9 +88,27 @@ class ActiveSet {
   void admit_forecast(double previous_penalty);
   /// Moves to the minimum over the active columns, and returns the largest change.
   double descend(bool boldly);
-  void release(Index position);
+  void release(Index position, double value);
+  /// Leaves an inactive column at this value.
+  void rest(Index column, double value);
+  /// Records that a column has become active at its resting value, to move up or down.
+  void activate(Index column, double direction);
+  /// Runs `visit(column, value)` for each coefficient that may not be zero.
+  template <class Visit>
+  void for_each_value(const Visit& visit) const;
+  /// Subtracts each such column of `matrix` times its coefficient.
+  void subtract_fit(const Matrix<double>& matrix, double* out);
+  double lower(Index j) const { return weights_.lower.empty() ? -HUGE_VAL : weights_.lower[j]; }
+  double upper(Index j) const { return weights_.upper.empty() ? HUGE_VAL : weights_.upper[j]; }
+  /// The ends of the range in which an active column's penalty is smooth.
+  double floor(Index j) const {
+    return sign_[j] > 0 && weights_.lasso[j] > 0 ? std::max(0.0, lower(j)) : lower(j);
+  }
+  double ceiling(Index j) const {
+    return sign_[j] < 0 && weights_.lasso[j] > 0 ? std::min(0.0, upper(j)) : upper(j);
+  }
 
-  const Standardized& problem_;
+  const Quadratic& problem_;
   const PenaltyWeights& weights_;
   NewtonSystem system_;
   std::vector<Index> candidates_;
@@ -101,12 +125,19 @@ class ActiveSet {
   // For each column.
   std::vector<double> sign_;      ///< Zero unless it is active.
   std::vector<double> gradient_;  ///< Zᵀ(y − Zθ), current for the candidates.
+  std::vector<double> target_;    ///< Zᵀy, if there is a Gram.
+  std::vector<double> resting_;   ///< Zero if it is active.
+  /// For each unit of the penalty, how fast it grows as a resting value rises, and as it falls.
+  std::vector<double> rise_;
+  std::vector<double> fall_;
+  std::vector<Index> displaced_;  ///< The columns that rest away from zero.
 
   std::vector<double> earlier_gradient_;  ///< At the solution before the last.
   double earlier_penalty_ = 0;            ///< Zero if there was none with these candidates.
   std::vector<double> residuals_;
   std::vector<const double*> pointers_;
   std::vector<double> work_;
+  std::vector<double> multiples_;
 };
 
 }  // namespace leastwise

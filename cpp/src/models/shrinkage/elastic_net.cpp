@@ -11,15 +11,50 @@ namespace {
 /// The most relative error that float64 moments may cause in a solution.
 constexpr double coefficient_tolerance = 1e-9;
 
+/// Unpenalised columns are projected out of a problem, so those with bounds pose as penalised.
+Scaling scaling_of(const ElasticNetOptions& options) {
+  Scaling scaling = options.scaling;
+  const Bounds& bounds = options.bounds;
+  for (std::size_t j = 0; j < scaling.penalty_factor.size() && !bounds.empty(); ++j)
+    if (scaling.penalty_factor[j] == 0 &&
+        (bounds.lower[j] > -HUGE_VAL || bounds.upper[j] < HUGE_VAL))
+      scaling.penalty_factor[j] = 1;
+  return scaling;
+}
+
+PenaltyWeights weights_of(const Standardized& problem, const ElasticNetOptions& options) {
+  const Index p = problem.predictors();
+  const double l1_ratio = options.l1_ratio;
+  const std::vector<double>& factors = options.scaling.penalty_factor;
+  PenaltyWeights weights{{std::vector<double>(p), std::vector<double>(l1_ratio < 1 ? p : 0),
+                          options.bounds.lower, options.bounds.upper}};
+  for (Index j = 0; j < p; ++j) {
+    const double scale = problem.penalty_scale[j], factor = factors.empty() ? 1 : factors[j];
+    if (scale == 0) continue;
+    weights.columns.push_back(j);
+    weights.lasso[j] = l1_ratio * factor * scale / problem.unit.back();
+    if (l1_ratio < 1) weights.ridge[j] = (1 - l1_ratio) * factor * scale * scale;
+    if (options.bounds.empty()) continue;
+    weights.lower[j] *= problem.unit[j] / problem.unit.back();
+    weights.upper[j] *= problem.unit[j] / problem.unit.back();
+  }
+  return weights;
+}
+
 /// One training set's problem.
 struct Task {
-  Task(const Standardized& problem, double l1_ratio)
-      : problem(problem), weights(problem, l1_ratio), gradient(null_gradient(problem)) {
+  Task(const Standardized& problem, const ElasticNetOptions& options)
+      : problem(problem),
+        bounds(options.bounds),
+        weights(weights_of(problem, options)),
+        gradient(null_gradient(problem)) {
     for (const Index j : weights.columns)
-      largest_penalty = std::max(largest_penalty, std::abs(gradient[j]) / weights.lasso[j]);
+      if (weights.lasso[j] > 0)
+        largest_penalty = std::max(largest_penalty, std::abs(gradient[j]) / weights.lasso[j]);
   }
 
   const Standardized& problem;
+  const Bounds& bounds;
   PenaltyWeights weights;
   std::vector<double> gradient;
   double largest_penalty = 0;  ///< The least at which every penalised slope is zero.
@@ -48,7 +83,7 @@ std::vector<Step> with_stepping_stones(const std::vector<double>& penalties, dou
   std::vector<Step> steps;
   double last = top;
   for (const double penalty : penalties) {
-    while ((last *= last > 1e-3 * top ? 0.75 : 0.1) > std::max(penalty, 1e-16 * top))
+    while (penalty > 0 && (last *= last > 1e-3 * top ? 0.75 : 0.1) > std::max(penalty, 1e-16 * top))
       steps.push_back({last, false});
     steps.push_back({penalty, true});
     last = std::min(penalty, top);
@@ -56,15 +91,27 @@ std::vector<Step> with_stepping_stones(const std::vector<double>& penalties, dou
   return steps;
 }
 
-std::vector<SparseSolution> solve_tall_path(const Task& task, std::span<const Step> steps,
-                                            bool can_extend, bool with_errors) {
+/// With every column as a candidate throughout.
+std::vector<SparseSolution> solve_plain_path(const Task& task, std::span<const Step> steps,
+                                             bool can_extend, bool with_errors) {
   std::vector<SparseSolution> solutions;
-  ActiveSet solver(task.problem, task.weights);
+  PenaltyWeights only_bounds;
+  std::optional<ActiveSet> solver;
   for (const auto [penalty, wanted] : steps) {
-    solver.solve(penalty);
-    if (can_extend && task.problem.error > coefficient_tolerance * solver.least_pivot())
+    if (penalty == 0) {
+      only_bounds = {{std::vector<double>(task.weights.lasso.size()),
+                      {},
+                      task.weights.lower,
+                      task.weights.upper},
+                     task.weights.columns};
+      solver.emplace(task.problem, only_bounds);
+    }
+    if (!solver) solver.emplace(task.problem, task.weights);
+    solver->solve(penalty > 0 ? penalty : 1);
+    if (can_extend &&
+        (task.problem.wide() || task.problem.error > coefficient_tolerance * solver->least_pivot()))
       throw Sample::Imprecise{};
-    solutions.push_back(solver.solution(with_errors && wanted));
+    solutions.push_back(solver->solution(with_errors && wanted));
   }
   return solutions;
 }
@@ -73,9 +120,9 @@ Path solve_path(const Task& task, const std::vector<double>& penalties, bool can
                 std::vector<double>* digits = nullptr) {
   const std::vector<Step> steps = with_stepping_stones(penalties, task.largest_penalty);
   const std::vector<SparseSolution> solutions =
-      task.problem.wide()
+      task.problem.wide() && task.bounds.empty()
           ? solve_wide_path(task.problem, task.weights, steps, task.gradient, can_extend, digits)
-          : solve_tall_path(task, steps, can_extend, digits);
+          : solve_plain_path(task, steps, can_extend, digits);
   Matrix<double> theta(task.problem.predictors(), std::ssize(penalties));
   for (Index step = 0, k = 0; k < theta.columns(); ++k) {
     while (!steps[step].wanted) ++step;
@@ -85,12 +132,15 @@ Path solve_path(const Task& task, const std::vector<double>& penalties, bool can
     if (digits)
       digits->push_back(std::clamp(std::floor(-std::log10(solution.relative_error)), 0.0, 15.0));
   }
-  return task.problem.restore(std::move(theta));
+  Path path = task.problem.restore(std::move(theta));
+  task.bounds.snap(path.slopes);
+  return path;
 }
 
 ElasticNetPath solve_all(const Sample& sample, const ElasticNetOptions& options) {
-  ElasticNetPath result{options.penalties, {}, {}, {}, sample.standardize(options.scaling)};
-  const Task whole(result.problem, options.l1_ratio);
+  const Scaling scaling = scaling_of(options);
+  ElasticNetPath result{options.penalties, {}, {}, {}, sample.standardize(scaling)};
+  const Task whole(result.problem, options);
   if (result.penalties.empty()) result.penalties = default_penalties(whole);
   const Index folds = sample.folds() > 1 ? sample.folds() : 0;
   result.fold_errors = {std::ssize(result.penalties), folds};
@@ -100,9 +150,8 @@ ElasticNetPath solve_all(const Sample& sample, const ElasticNetOptions& options)
                                options.estimate_digits ? &result.digits : nullptr);
       return;
     }
-    const Standardized problem = sample.standardize(options.scaling, job - 1);
-    const Path path =
-        solve_path(Task(problem, options.l1_ratio), result.penalties, sample.can_extend());
+    const Standardized problem = sample.standardize(scaling, job - 1);
+    const Path path = solve_path(Task(problem, options), result.penalties, sample.can_extend());
     std::ranges::copy(sample.errors(path, job - 1), result.fold_errors.column(job - 1));
   });
   return result;
@@ -111,9 +160,12 @@ ElasticNetPath solve_all(const Sample& sample, const ElasticNetOptions& options)
 }  // namespace
 
 ElasticNetPath elastic_net_path(Sample& sample, const ElasticNetOptions& options) {
-  if (!(options.l1_ratio > 0 && options.l1_ratio <= 1))
+  options.bounds.check(sample.predictors(), options.scaling);
+  const auto is_positive = [&](double x) { return options.bounds.empty() ? x > 0 : x >= 0; };
+  if (!(is_positive(options.l1_ratio) && options.l1_ratio <= 1))
     throw std::invalid_argument("l1_ratio must be above 0 and at most 1.");
-  if (!std::ranges::all_of(options.penalties, [](double x) { return x > 0 && x < HUGE_VAL; }) ||
+  if (!std::ranges::all_of(options.penalties,
+                           [&](double x) { return is_positive(x) && x < HUGE_VAL; }) ||
       !std::ranges::is_sorted(options.penalties, std::greater{}))
     throw std::invalid_argument("The penalties must be positive, finite and decreasing.");
   return sample.accurately([&] {

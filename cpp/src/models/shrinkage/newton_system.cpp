@@ -10,7 +10,7 @@ namespace {
 
 constexpr Index batch = UpdatedCholesky::batch;
 
-std::vector<const double*> columns_of(const Standardized& problem, std::span<const Index> chosen) {
+std::vector<const double*> columns_of(const Quadratic& problem, std::span<const Index> chosen) {
   std::vector<const double*> columns(chosen.size());
   std::ranges::transform(chosen, columns.begin(), [&](Index j) { return problem.column(j); });
   return columns;
@@ -18,8 +18,12 @@ std::vector<const double*> columns_of(const Standardized& problem, std::span<con
 
 }  // namespace
 
-NewtonSystem::NewtonSystem(const Standardized& problem, std::span<const double> ridge)
-    : problem_(problem), ridge_(ridge) {}
+NewtonSystem::NewtonSystem(const Quadratic& problem, std::span<const double> ridge,
+                           std::span<const Index> columns)
+    : problem_(problem),
+      ridge_(ridge),
+      all_have_ridge_(!ridge.empty() &&
+                      std::ranges::all_of(columns, [&](Index j) { return ridge[j] > 0; })) {}
 
 void NewtonSystem::set_penalty(double penalty) {
   stale_ |= !ridge_.empty() && penalty != penalty_;
@@ -51,7 +55,7 @@ void NewtonSystem::keep_products(const double* offered, Index before, unsigned t
 
 void NewtonSystem::append(std::span<const Index> columns, Index forced) {
   const Index limit = std::max<Index>(64, problem_.height() * 3 / 2);
-  if (problem_.wide() && !ridge_.empty() && !in_row_space_ &&
+  if (problem_.wide() && all_have_ridge_ && !in_row_space_ &&
       std::ssize(members_) + std::ssize(columns) > limit) {
     in_row_space_ = true;
     gram_.clear();

@@ -13,7 +13,9 @@ namespace leastwise {
 class NewtonSystem {
  public:
   /// `ridge` has an entry for each predictor, or none for the lasso. Both must outlive this.
-  NewtonSystem(const Standardized& problem, std::span<const double> ridge);
+  /// `columns` are those that may ever be members.
+  NewtonSystem(const Quadratic& problem, std::span<const double> ridge,
+               std::span<const Index> columns);
 
   const std::vector<Index>& members() const { return members_; }
 
@@ -39,8 +41,9 @@ class NewtonSystem {
   void add_to_row_gram(std::span<const Index> columns, double sign);
   void refresh();
 
-  const Standardized& problem_;
+  const Quadratic& problem_;
   std::span<const double> ridge_;
+  bool all_have_ridge_;
   double penalty_ = 0;
   std::vector<Index> members_;
   UpdatedCholesky factor_;
