@@ -1,6 +1,6 @@
 #include "leastwise/bases.hpp"
 
-#include "arguments.hpp"
+#include "convert.hpp"
 
 namespace leastwise::bindings {
 namespace {

@@ -1,7 +1,6 @@
 #include "convert.hpp"
 
 #include <bit>
-#include <cstring>
 
 namespace leastwise::bindings {
 namespace {
@@ -53,14 +52,13 @@ std::span<const T> contiguous(py::handle object) {
 }
 
 void append_block(py::handle block, Index& length, std::vector<Column>& columns) {
-  if (py::isinstance<py::tuple>(block)) {
-    const auto indicators = py::reinterpret_borrow<py::tuple>(block);
-    Column column =
-        indicators[2].is_none() ? Column{} : first_column(array_of(indicators[2]), length);
-    const auto codes = contiguous<std::int32_t>(indicators[0]);
+  if (!py::isinstance<py::array>(block)) {
+    const py::object values = block.attr("values");
+    Column column = values.is_none() ? Column{} : first_column(array_of(values), length);
+    const auto codes = contiguous<std::int32_t>(block.attr("codes"));
     match_length(length, std::ssize(codes));
     column.codes = codes.data();
-    for (const py::handle level : indicators[1]) {
+    for (const py::handle level : block.attr("levels")) {
       column.level = level.cast<std::int32_t>();
       columns.push_back(column);
     }
@@ -75,35 +73,6 @@ void append_block(py::handle block, Index& length, std::vector<Column>& columns)
     column.data = start + j * step;
     columns.push_back(column);
   }
-}
-
-py::array allocate(Index rows, std::optional<Index> columns, void* data = nullptr) {
-  // pybind11's own constructors build the shape and strides on the heap, which tiny fits notice.
-  static const py::handle float64 = py::dtype::of<double>().release();
-  const auto& numpy = py::detail::npy_api::get();
-  Py_intptr_t shape[] = {static_cast<Py_intptr_t>(rows),
-                         static_cast<Py_intptr_t>(columns.value_or(1))};
-  PyObject* array =
-      numpy.PyArray_NewFromDescr_(numpy.PyArray_Type_, float64.inc_ref().ptr(), columns ? 2 : 1,
-                                  shape, nullptr, data, py::array::f_style, nullptr);
-  if (!array) throw py::error_already_set();
-  return py::reinterpret_steal<py::array>(array);
-}
-
-py::array frozen_copy(const void* values, Index rows, std::optional<Index> columns = {}) {
-  py::array array = allocate(rows, columns);
-  if (const Index count = rows * columns.value_or(1))
-    std::memcpy(array.mutable_data(), values, count * sizeof(double));
-  py::detail::array_proxy(array.ptr())->flags &= ~py::detail::npy_api::NPY_ARRAY_WRITEABLE_;
-  return array;
-}
-
-template <class T>
-void copy_field(const py::dict& state, const char* name, T* to, Index count) {
-  const auto array = state[name].cast<Doubles>();
-  if (array.nbytes() != count * Index{sizeof(T)})
-    throw py::value_error(std::string("The moments' ") + name + " has the wrong size.");
-  std::memcpy(static_cast<void*>(to), array.data(), array.nbytes());
 }
 
 std::vector<void (*)(py::module_&)>& registered() {
@@ -123,14 +92,14 @@ Table table_of(py::handle blocks) {
 }
 
 Dataset dataset_of(py::handle rows) {
-  const auto fields = py::reinterpret_borrow<py::object>(rows).cast<py::tuple>();
-  Dataset data{table_of(fields[0]), 0, {}};
+  const py::object weights = rows.attr("weights"), chosen = rows.attr("selection");
+  Dataset data{table_of(rows.attr("x")), 0, {}};
   const Index predictors = data.table.width();
-  append_block(fields[1], data.table.rows, data.table.columns);
+  append_block(rows.attr("y"), data.table.rows, data.table.columns);
   data.responses = data.table.width() - predictors;
-  if (!fields[2].is_none()) data.weights = column_of(fields[2], data.rows());
-  if (!fields[3].is_none()) {
-    const auto selection = contiguous<Index>(fields[3]);
+  if (!weights.is_none()) data.weights = column_of(weights, data.rows());
+  if (!chosen.is_none()) {
+    const auto selection = contiguous<Index>(chosen);
     if (std::any_of(selection.begin(), selection.end(),
                     [&](Index i) { return i < 0 || i >= data.rows(); }))
       throw py::index_error("A selected row does not exist.");
@@ -140,79 +109,38 @@ Dataset dataset_of(py::handle rows) {
   return data;
 }
 
-LinearFunction function_of(const Doubles& center, const Doubles& level, const Doubles& coef,
-                           Index predictors) {
-  const Index terms = coef.ndim() > 0 ? coef.shape(0) : -1;
-  if (center.size() != predictors || terms < predictors || coef.size() != terms * level.size())
+Table predictors_of(py::handle rows) {
+  Dataset data = dataset_of(rows);
+  data.table.columns.resize(data.predictors());
+  return std::move(data.table);
+}
+
+std::vector<Dataset> batches_of(py::handle list) {
+  std::vector<Dataset> batches;
+  for (const py::handle rows : list.cast<py::list>()) batches.push_back(dataset_of(rows));
+  return batches;
+}
+
+LinearFunction function_of(const Solution& solution, Index predictors) {
+  if (std::ssize(solution.center) != predictors)
     throw py::value_error("The coefficients do not match the columns.");
-  return {view_of(center), view_of(level), coef.data() + terms - predictors, terms};
+  return solution.function();
 }
 
-ExtendedMoments moments_of(const py::dict& state) {
-  ExtendedMoments moments;
-  const Index width = py::len(state["scale"]);
-  moments.rows = state["rows"].cast<Index>();
-  moments.responses = state["responses"].cast<Index>();
-  if (moments.rows < 0 || moments.responses < 1 || moments.responses > width)
-    throw py::value_error("The moments' counts are impossible.");
-  moments.log_weight = state["log_weight"].cast<double>();
-  moments.weight_scale = state["weight_scale"].cast<double>();
-  copy_field(state, "weight", &moments.weight, 1);
-  for (auto [name, values] :
-       {std::pair{"scale", &moments.scale}, {"error", &moments.error}, {"noise", &moments.noise}}) {
-    values->resize(width);
-    copy_field(state, name, values->data(), width);
-  }
-  moments.mean.resize(width);
-  copy_field(state, "mean", moments.mean.data(), width);
-  const auto triangle = state["products"].cast<Doubles>();
-  if (triangle.size() != width * (width + 1))
-    throw py::value_error("The moments' products have the wrong size.");
-  moments.products = {width, width};
-  const double* next = triangle.data();
-  for (Index j = 0; j < width; ++j)
-    for (Index i = j; i < width; ++i, next += 2) moments.products(i, j) = {next[0], next[1]};
-  return moments;
+LinearFunction function_of(const Solution& solution, const Dataset& data) {
+  if (std::ssize(solution.level) != data.responses)
+    throw py::value_error("The coefficients do not match the responses.");
+  return function_of(solution, data.predictors());
 }
 
-py::dict to_python(const ExtendedMoments& moments) {
-  using namespace py::literals;
-  const Index width = moments.width();
-  std::vector<DoubleDouble> triangle;
-  for (Index j = 0; j < width; ++j)
-    triangle.insert(triangle.end(), &moments.products(j, j), moments.products.column(j + 1));
-  return py::dict("rows"_a = moments.rows, "responses"_a = moments.responses,
-                  "weight"_a = frozen_copy(&moments.weight, 2), "log_weight"_a = moments.log_weight,
-                  "weight_scale"_a = moments.weight_scale, "scale"_a = to_python(moments.scale),
-                  "mean"_a = frozen_copy(moments.mean.data(), 2, width),
-                  "products"_a = frozen_copy(triangle.data(), 2, std::ssize(triangle)),
-                  "error"_a = to_python(moments.error), "noise"_a = to_python(moments.noise));
+Whitening whitening_of(const Solution& solution, Index predictors) {
+  return {function_of(solution, predictors).center, solution.center_root, solution.root.data(),
+          solution.coefficients.rows()};
 }
 
-py::array_t<double> new_array(Index rows, std::optional<Index> columns) {
-  return py::reinterpret_steal<py::array_t<double>>(allocate(rows, columns).release());
+Registration::Registration(void (*add_to)(py::module_&), Order order) {
+  registered().insert(order == first ? registered().begin() : registered().end(), add_to);
 }
-
-py::array to_python(std::span<const double> values) {
-  return frozen_copy(values.data(), std::ssize(values));
-}
-
-py::array to_python(Matrix<double>&& matrix) {
-  if (matrix.size() < 4096) return frozen_copy(matrix.data(), matrix.rows(), matrix.columns());
-  auto* owned = new Matrix<double>(std::move(matrix));
-  py::capsule owner(owned, [](void* pointer) { delete static_cast<Matrix<double>*>(pointer); });
-  py::array array = allocate(owned->rows(), owned->columns(), owned->data());
-  py::detail::npy_api::get().PyArray_SetBaseObject_(array.ptr(), owner.release().ptr());
-  return array;
-}
-
-py::tuple to_python(const std::vector<Index>& values) {
-  py::tuple tuple(values.size());
-  for (std::size_t i = 0; i < values.size(); ++i) tuple[i] = values[i];
-  return tuple;
-}
-
-Registration::Registration(void (*add_to)(py::module_&)) { registered().push_back(add_to); }
 
 void add_registered(py::module_& module) {
   for (const auto add_to : registered()) add_to(module);

@@ -1,45 +1,44 @@
-#include "arguments.hpp"
+#include "convert.hpp"
 #include "leastwise/elastic_net.hpp"
 #include "leastwise/ridge.hpp"
 #include "leastwise/student_mixture.hpp"
+#include "records.hpp"
 
 namespace leastwise::bindings {
 namespace {
 
-/// A sample, and the `Rows` that it reads (None for moments).
+using namespace std::literals;
+
+/// A sample, and the `Source` whose rows it reads (None for moments).
 struct HeldSample {
-  py::object rows;
+  py::object source;
   Sample sample;
 
   template <class Work>
   auto run(const Work& work) {
-    if (rows.is_none()) return without_gil(work);
-    return on_rows(rows, [&](const Dataset&) { return work(); });
+    return on_batches(source, work);
   }
 };
 
-HeldSample sample_of_rows(py::object rows, const Codes& folds, Index count, bool sparse) {
-  if (count > 1 && folds.size() != dataset_of(rows).rows())
-    throw py::value_error("The folds do not match the rows.");
-  const std::int32_t* codes = count > 1 ? folds.data() : nullptr;
-  return {rows,
-          on_rows(rows, [&](const Dataset& data) { return Sample(data, codes, count, sparse); })};
+HeldSample sample_of_rows(py::object source, const Codes& folds, Index count, bool sparse) {
+  const std::vector<Dataset> batches = batches_of(source.attr("contents")());
+  Index rows = 0;
+  for (const Dataset& batch : batches) rows += batch.rows();
+  const std::int32_t* codes = count > 1 ? per_row(folds, rows) : nullptr;
+  return {source, on_batches(source, [&] { return Sample(batches, codes, count, sparse); })};
 }
 
-HeldSample sample_of_moments(const py::list& states) {
+HeldSample sample_of_moments(const py::list& given) {
   std::vector<ExtendedMoments> folds;
-  for (const py::handle state : states) folds.push_back(moments_of(state.cast<py::dict>()));
+  for (const py::handle moments : given) folds.push_back(moments.cast<ExtendedMoments>());
   return {py::none(), without_gil([&] { return Sample(std::move(folds)); })};
 }
 
-Scaling scaling_of(const py::tuple& fields) {
-  const auto units = fields[1].cast<std::string>();
-  return {fields[0].cast<bool>(),
-          units == "deviation" ? Units::deviation
-          : units == "raw"     ? Units::raw
-                               : Units::norm,
-          vector_of(fields[2])};
-}
+/// Eigenvalues in increasing order, and a column for each.
+struct Eigensystem {
+  std::vector<double> values;
+  Matrix<double> vectors;
+};
 
 std::vector<double> rounded_mean(const Standardized& problem) {
   std::vector<double> mean;
@@ -47,50 +46,32 @@ std::vector<double> rounded_mean(const Standardized& problem) {
   return mean;
 }
 
-py::array view(py::handle owner, const double* data, Index rows, Index columns, Index stride) {
-  constexpr Index item = sizeof(double);
-  return py::array_t<double>({rows, columns}, {item, stride * item}, data, owner);
-}
-
-py::array view(py::handle owner, const Matrix<double>& matrix) {
-  return view(owner, matrix.data(), matrix.rows(), matrix.columns(), matrix.rows());
-}
-
-template <class Owner>
-void add_vector(py::class_<Owner>& type, const char* name, std::vector<double> Owner::* field) {
-  type.def_property_readonly(name, [=](const Owner& owner) { return to_python(owner.*field); });
-}
-
 void register_problem(py::module_& module) {
-  py::class_<Path> path(module, "Path", py::module_local());
-  add_vector(path, "center", &Path::center);
-  add_vector(path, "levels", &Path::levels);
-  path.def_property_readonly(
-      "slopes", [](py::handle self) { return view(self, self.cast<const Path&>().slopes); });
-  path.def(py::init([](py::handle center, py::handle levels, const Doubles& slopes) {
-    return Path{vector_of(center), vector_of(levels), matrix_of(slopes)};
-  }));
-
-  py::class_<Standardized> problem(module, "Standardized", py::module_local());
-  add_vector(problem, "unit", &Standardized::unit);
-  add_vector(problem, "noise", &Standardized::noise);
-  add_vector(problem, "penalty_scale", &Standardized::penalty_scale);
-  add_vector(problem, "penalty_factor", &Standardized::penalty_factor);
-  add_vector(problem, "row_weights", &Standardized::row_weights);
-  add_vector(problem, "free_leverage", &Standardized::free_leverage);
-  for (const auto& [name, field] : {std::pair{"free_root", &Standardized::free_root},
-                                    {"free_loadings", &Standardized::free_loadings},
-                                    {"gram", &Standardized::gram},
-                                    {"root", &Standardized::root}})
-    problem.def_property_readonly(name, [field = field](py::handle self) {
-      return view(self, self.cast<const Standardized&>().*field);
-    });
-  problem.def_readonly("rows", &Standardized::rows)
-      .def_readonly("root_weight", &Standardized::root_weight)
-      .def_readonly("log_weight", &Standardized::log_weight)
-      .def_readonly("error", &Standardized::error)
-      .def_readonly("intercept", &Standardized::intercept)
-      .def_readonly("constant_response", &Standardized::constant_response)
+  Record<Scaling>(module, "Scaling")
+      .field("intercept", &Scaling::intercept)
+      .field("units", &Scaling::units, std::array{"deviation"sv, "raw"sv, "norm"sv})
+      .field("penalty_factor", &Scaling::penalty_factor);
+  Record<Path>(module, "Path")
+      .field("center", &Path::center)
+      .field("levels", &Path::levels)
+      .field("slopes", &Path::slopes);
+  Record<Standardized>(module, "Standardized")
+      .field("unit", &Standardized::unit)
+      .field("noise", &Standardized::noise)
+      .field("penalty_scale", &Standardized::penalty_scale)
+      .field("penalty_factor", &Standardized::penalty_factor)
+      .field("row_weights", &Standardized::row_weights)
+      .field("free_leverage", &Standardized::free_leverage)
+      .field("free_root", &Standardized::free_root)
+      .field("free_loadings", &Standardized::free_loadings)
+      .field("gram", &Standardized::gram)
+      .field("root", &Standardized::root)
+      .field("rows", &Standardized::rows)
+      .field("root_weight", &Standardized::root_weight)
+      .field("log_weight", &Standardized::log_weight)
+      .field("error", &Standardized::error)
+      .field("intercept", &Standardized::intercept)
+      .field("constant_response", &Standardized::constant_response)
       .def_property_readonly("wide", &Standardized::wide)
       .def_property_readonly("free_terms", &Standardized::free_terms)
       .def_property_readonly("mean",
@@ -98,46 +79,37 @@ void register_problem(py::module_& module) {
       .def_property_readonly("columns",
                              [](py::handle self) {
                                const auto& z = self.cast<const Standardized&>();
-                               return view(self, z.column(0), std::ssize(z.row_weights),
-                                           z.predictors() + 1, z.height());
+                               constexpr Index item = sizeof(double);
+                               return py::array_t<double>(
+                                   {Index{std::ssize(z.row_weights)}, z.predictors() + 1},
+                                   {item, z.height() * item}, z.column(0), self);
                              })
       .def("restore", [](const Standardized& self, const Doubles& theta) {
         return self.restore(matrix_of(theta));
       });
 }
 
-py::tuple small_eigen(const Doubles& symmetric) {
-  Matrix<double> vectors = matrix_of(symmetric);
-  const std::vector<double> values = without_gil([&] { return symmetric_eigen(vectors); });
-  return py::make_tuple(to_python(values), to_python(std::move(vectors)));
-}
-
-py::tuple fit_elastic_net(HeldSample& held, const py::tuple& scaling, double l1_ratio,
-                          py::handle penalties, bool estimate_digits) {
-  const ElasticNetOptions options{scaling_of(scaling), l1_ratio, vector_of(penalties),
-                                  estimate_digits};
-  try {
-    ElasticNetPath result = held.run([&] { return elastic_net_path(held.sample, options); });
-    return py::make_tuple(to_python(result.penalties), std::move(result.path),
-                          to_python(result.digits), to_python(std::move(result.fold_errors)),
-                          std::move(result.problem));
-  } catch (const NotConverged& failure) {
-    py::set_error(py::module_::import("leastwise.errors").attr("ConvergenceError"), failure.what());
-    throw py::error_already_set();
-  }
+ElasticNetPath fit_elastic_net(HeldSample& held, const Scaling& scaling, double l1_ratio,
+                               py::handle penalties, bool estimate_digits) {
+  const ElasticNetOptions options{scaling, l1_ratio, vector_of(penalties), estimate_digits};
+  return held.run([&] { return elastic_net_path(held.sample, options); });
 }
 
 void register_sample(py::module_& module) {
+  Record<ElasticNetPath>(module, "PenaltyPath")
+      .field("penalties", &ElasticNetPath::penalties)
+      .field("path", &ElasticNetPath::path)
+      .field("digits", &ElasticNetPath::digits)
+      .field("fold_errors", &ElasticNetPath::fold_errors)
+      .field("problem", &ElasticNetPath::problem);
   py::class_<HeldSample>(module, "Sample", py::module_local())
-      .def_static("of_rows", sample_of_rows, py::arg(), py::arg(), py::arg(),
-                  py::arg("sparse") = false)
+      .def_static("of_rows", sample_of_rows)
       .def_static("of_moments", sample_of_moments)
       .def_property_readonly("folds", [](const HeldSample& held) { return held.sample.folds(); })
       .def("fold_shares",
            [](const HeldSample& held) { return to_python(held.sample.fold_shares()); })
       .def("standardize",
-           [](HeldSample& held, const py::tuple& fields, Index left_out, bool with_root) {
-             const Scaling scaling = scaling_of(fields);
+           [](HeldSample& held, const Scaling& scaling, Index left_out, bool with_root) {
              Sample& sample = held.sample;
              return held.run([&] {
                if (with_root) sample.extend();
@@ -155,11 +127,21 @@ void register_sample(py::module_& module) {
 }
 
 void register_spectral(py::module_& module) {
-  module.def("symmetric_eigen", small_eigen);
+  Record<Eigensystem>(module, "Eigensystem")
+      .field("values", &Eigensystem::values)
+      .field("vectors", &Eigensystem::vectors);
+  module.def("symmetric_eigen", [](const Doubles& symmetric) {
+    Eigensystem found{{}, matrix_of(symmetric)};
+    found.values = without_gil([&] { return symmetric_eigen(found.vectors); });
+    return found;
+  });
+  Record<RidgeSolution>(module, "RidgeSolution")
+      .field("theta", &RidgeSolution::theta)
+      .field("df", &RidgeSolution::df)
+      .field("relative_error", &RidgeSolution::relative_error);
   module.def("solve_ridge", [](const Standardized& problem, double penalty) -> py::object {
-    const auto solution = without_gil([&] { return solve_ridge(problem, penalty); });
-    if (!solution) return py::none();
-    return py::make_tuple(to_python(solution->theta), solution->df, solution->relative_error);
+    auto solution = without_gil([&] { return solve_ridge(problem, penalty); });
+    return solution ? py::cast(std::move(*solution)) : py::none();
   });
   module.def("ridge_leave_one_out", [](py::handle rows, const Standardized& problem,
                                        const Doubles& directions, const Doubles& coefficients,

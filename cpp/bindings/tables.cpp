@@ -5,8 +5,6 @@
 namespace leastwise::bindings {
 namespace {
 
-using Codes = py::array_t<std::int32_t, py::array::c_style | py::array::forcecast>;
-
 void register_tables(py::module_& module) {
   module.def("code_labels", [](const py::array& labels) {
     if (labels.ndim() != 1) throw py::value_error("The core expected one dimension.");
@@ -30,7 +28,7 @@ void register_tables(py::module_& module) {
   });
   module.def("columns_not_finite", [](py::handle blocks) {
     const Table table = table_of(blocks);
-    return to_python(without_gil([&] { return columns_not_finite(table); }));
+    return to_python(without_gil([&] { return columns_not_finite(table); })).attr("tolist")();
   });
   module.def("all_positive", [](py::handle blocks) { return all_positive(table_of(blocks)); });
   module.def("find_totals", [](py::handle blocks) { return find_totals(table_of(blocks)); });

@@ -15,8 +15,8 @@ from .errors import (
 from .fits.base import Fit
 from .fits.least_squares import LeastSquaresFit
 from .models.ols import ols
-from .moments import Moments
 from .runtime import __version__, info, set_threads
+from .sources.moments import Moments
 
 # The rest is imported on first use, to keep `import leastwise` quick.
 _HOMES = {

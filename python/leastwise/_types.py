@@ -11,12 +11,6 @@ Mask: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
 
 REAL_KINDS = "fiub"  # the kinds of dtype that the core reads in place
 
-# Moments as the core gives and takes them: cpp/bindings/convert.hpp.
-MomentState: TypeAlias = dict[str, Any]
-
-# The centre, the root's row at that centre, and the root: cpp/include/leastwise/covariance.hpp.
-Whitening: TypeAlias = tuple[Floats, Floats, Floats]
-
 # What users pass: an array, a sequence, a table, a formula or a column's name. The table libraries
 # are optional and share no base class, so the readers in `inputs` check the kind at run time.
 Data: TypeAlias = Any

@@ -3,9 +3,12 @@
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 _PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
+_SILENCED = ContextVar("silenced", default=False)
 
 
 class ConvergenceError(RuntimeError):
@@ -18,6 +21,10 @@ class SeparationError(ValueError):
 
 class TooLargeError(MemoryError, ValueError):
     """The problem's matrices would not fit in this machine's memory."""
+
+
+class NeedsRowsError(TypeError, ValueError):
+    """A job was given batches or moments, where it needs more of the rows than they hold."""
 
 
 class LeastwiseWarning(UserWarning):
@@ -36,8 +43,31 @@ class AccuracyWarning(LeastwiseWarning):
     """The result has fewer correct digits than usual."""
 
 
+@contextmanager
+def silenced() -> Iterator[None]:
+    """Withhold this package's warnings in this thread. The process's filters stay as they are."""
+    token = _SILENCED.set(True)
+    try:
+        yield
+    finally:
+        _SILENCED.reset(token)
+
+
+@contextmanager
+def naming(noun: str, number: int | None) -> Iterator[None]:
+    """Make an error about a batch's contents say which batch it is about, if it has a number."""
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        if number is not None:
+            error.args = (f"In {noun} {number}: {error}",)
+        raise
+
+
 def warn(message: str, category: type[LeastwiseWarning]) -> None:
     """Warn, pointing at the first caller outside this package."""
+    if _SILENCED.get():
+        return
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
         frame, level = frame.f_back, level + 1

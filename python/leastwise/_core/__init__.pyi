@@ -1,10 +1,13 @@
-# The functions of cpp/bindings, by area.
-from .engine import *
-from .inference import *
-from .ols import *
-from .reweighted import *
+# The names of cpp/bindings, a stub for each file there.
+from .covariance import *
+from .evaluation import *
+from .glm import *
+from .least_squares import *
+from .moments import *
+from .robust import *
+from .runtime import *
 from .shrinkage import *
-from .streams import *
+from .solution import *
 from .tables import *
 
 tier: str

@@ -1,13 +1,19 @@
 # cpp/include/leastwise/shrinkage.hpp and elastic_net.hpp define these.
 
-from .._types import Floats, Integers, MomentState
+from .._types import Floats, Integers
 from ..inputs.rows import Block, Rows
+from .moments import Moments
+from .records import Record, Source
 
-class Path:
+class Scaling(Record):
+    intercept: bool
+    units: str
+    penalty_factor: Floats = ...
+
+class Path(Record):
     center: Floats
     levels: Floats
     slopes: Floats
-    def __init__(self, center: Floats, levels: Floats, slopes: Floats, /) -> None: ...
 
 class Standardized:
     rows: int
@@ -32,28 +38,42 @@ class Standardized:
     free_leverage: Floats
     def restore(self, theta: Floats, /) -> Path: ...
 
+class PenaltyPath(Record):
+    penalties: Floats
+    path: Path
+    digits: Floats
+    fold_errors: Floats
+    problem: Standardized
+
+class Eigensystem(Record):
+    values: Floats
+    vectors: Floats
+
+class RidgeSolution(Record):
+    theta: Floats
+    df: float
+    relative_error: float
+
 class Sample:
     folds: int
     @staticmethod
-    def of_rows(rows: Rows, folds: Integers, count: int, /, sparse: bool = False) -> Sample: ...
+    def of_rows(source: Source, folds: Integers, count: int, sparse: bool, /) -> Sample: ...
     @staticmethod
-    def of_moments(folds: list[MomentState], /) -> Sample: ...
+    def of_moments(folds: list[Moments], /) -> Sample: ...
     def fold_shares(self) -> Floats: ...
-    def standardize(
-        self, scaling: tuple[bool, str, Floats], left_out: int, with_root: bool, /
-    ) -> Standardized: ...
+    def standardize(self, scaling: Scaling, left_out: int, with_root: bool, /) -> Standardized: ...
     def errors(self, path: Path, fold: int, /) -> Floats: ...
     def elastic_net(
         self,
-        scaling: tuple[bool, str, Floats],
+        scaling: Scaling,
         l1_ratio: float,
         penalties: Floats,
         estimate_digits: bool,
         /,
-    ) -> tuple[Floats, Path, Floats, Floats, Standardized]: ...
+    ) -> PenaltyPath: ...
 
-def symmetric_eigen(matrix: Floats, /) -> tuple[Floats, Floats]: ...
-def solve_ridge(problem: Standardized, penalty: float, /) -> tuple[Floats, float, float] | None: ...
+def symmetric_eigen(matrix: Floats, /) -> Eigensystem: ...
+def solve_ridge(problem: Standardized, penalty: float, /) -> RidgeSolution | None: ...
 def ridge_leave_one_out(
     rows: Rows, problem: Standardized, directions: Floats, coefficients: Floats, filters: Floats, /
 ) -> Floats: ...

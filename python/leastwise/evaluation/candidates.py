@@ -2,21 +2,25 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from functools import lru_cache, partial
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .._types import Data, Floats, Integers
+from ..errors import NeedsRowsError
 from ..fits.base import Fit
-from ..fits.gls import AR1Fit
-from ..fits.inference import InferenceFit
+from ..inputs.batches import take_rows
 from ..inputs.folds import fold_labels
+from ..inputs.formula.relearning import learns
 from ..inputs.per_row import NUMBER_OPTIONS
-from ..inputs.reading import read_rows, reread_rows
+from ..inputs.reading import reread_rows
 from ..inputs.rows import Rows, Schema
-from ..models.correlated.autoregressive import AR1
-from ..moments import Moments
+from ..models.model import Traits, traits_of
+from ..sources.memory import MemorySource
+from ..sources.moments import Moments
+from ..sources.opening import open_table
 
 Model = Callable[..., Fit]
 
@@ -29,11 +33,11 @@ class Candidate:
     def __init__(
         self, model: Model, X: Data, y: Data, folds: Data, options: Mapping[str, Any]
     ) -> None:
-        self.model = model
+        self.model, self.traits = model, traits_of(model) or Traits()
         self.rows = self._read(X, y, fold_labels(folds), dict(options))
 
     def _read(self, X: Data, y: Data, labels: Data, options: dict[str, Any]) -> Rows:
-        accepted = _parameters(self.model)
+        accepted = inspect.signature(self.model).parameters.keys() - {"X", "y"}
         for name in options:
             if name == "by" or (name not in accepted and name != "cluster"):
                 raise TypeError(f"{self.model.__name__} takes no option {name!r} here.")
@@ -41,13 +45,15 @@ class Candidate:
             raise ValueError('Inside cross-validation, a model\'s own folds are a count or "loo".')
         per_row = {name: options.pop(name, None) for name in ROW_OPTIONS} | {"folds": labels}
         self.options, self._per_row = options, per_row
+        intercept, missing = options.get("intercept", True), options.get("missing")
         self._read_with = partial(
-            read_rows,
+            open_table,
+            "Cross-validation",
             X,
             y,
-            options.get("intercept", True),
-            options.get("missing"),
-            binary="event" in accepted,
+            intercept,
+            missing,
+            binary=self.traits.binary,
             event=options.get("event"),
         )
         return self._read_with(per_row)
@@ -59,20 +65,27 @@ class Candidate:
     @property
     def is_serial(self) -> bool:
         """Whether neighbouring rows are correlated, so that folds must be contiguous."""
-        return self.options.get("se") == "HAC" or isinstance(self.options.get("covariance"), AR1)
+        return self.traits.is_serial(self.options)
+
+    @property
+    def rereads(self) -> bool:
+        """Whether each fit reads every row again."""
+        return learns(self.rows.schema)
 
     def train(self, positions: Integers, rows: Rows | None = None) -> tuple[Fit, Rows]:
         """Fit some of the rows in use. Also return all of them, as that fit reads them."""
-        rows = (self.rows if rows is None else rows).relearn(positions)
+        rows = self.rows if rows is None else rows
+        if learns(rows.schema):
+            (rows,) = MemorySource([rows]).relearn(lambda own: own.subset(positions)).contents()
         labels = {name: columns for name, columns in rows.labels.items() if name != "folds"}
-        fit = self.model(rows.subset(positions)._replace(labels=labels), **self.options)
+        fit = self.model(replace(rows.subset(positions), labels=labels), **self.options)
         return fit, rows
 
     def held_out_losses(
         self, train: Integers, test: Integers, loss: str | None, rows: Rows | None = None
     ) -> Floats:
         fit, rows = self.train(train, rows)
-        return fit._checked_losses(rows.subset(test), loss)
+        return fit.row_losses(rows.subset(test), loss)
 
 
 class ForeignCandidate(Candidate):
@@ -81,15 +94,18 @@ class ForeignCandidate(Candidate):
     def _read(self, X: Data, y: Data, labels: Data, options: dict[str, Any]) -> Rows:
         self.arguments, self.options = (X, y), options
         self.whole = _checked(self.model(X, y, **options))
-        return self._reread(self.whole._schema, labels)
+        return self._reread(self.whole.schema, labels)
 
     def narrow(self, places: Integers) -> None:
-        self.rows = self.rows._replace(selection=places)
+        self.rows = replace(self.rows, selection=places)
 
     @property
     def is_serial(self) -> bool:
-        kind = self.whole.se_kind if isinstance(self.whole, InferenceFit) else ""
-        return kind.startswith("HAC") or isinstance(self.whole, AR1Fit)
+        return self.whole.is_serial
+
+    @property
+    def rereads(self) -> bool:
+        return True
 
     def _reread(self, schema: Schema, labels: Data = None) -> Rows:
         X, y = self.arguments
@@ -110,7 +126,7 @@ class ForeignCandidate(Candidate):
         if np.ndim(options.get("covariance", 0)) == 2:
             options["covariance"] = np.asarray(options["covariance"])[np.ix_(chosen, chosen)]
         fit = _checked(self.model(*(_take(data, chosen) for data in self.arguments), **options))
-        return fit, self._reread(fit._schema)._replace(selection=places)
+        return fit, replace(self._reread(fit.schema), selection=places)
 
 
 def candidate(model: Model, X: Data, y: Data, folds: Data, options: Mapping[str, Any]) -> Candidate:
@@ -120,16 +136,10 @@ def candidate(model: Model, X: Data, y: Data, folds: Data, options: Mapping[str,
             f"model must be a function such as leastwise.ols, not a {type(model).__name__}."
         )
     if type(X) is Moments:
-        raise ValueError("Cross-validation needs rows to hold out, which Moments do not have.")
+        raise NeedsRowsError("Cross-validation needs rows to hold out, which Moments do not have.")
     if isinstance(model, partial) and not model.args:
         return candidate(model.func, X, y, folds, {**model.keywords, **options})
-    is_ours = getattr(model, "__module__", "").startswith("leastwise.models.")
-    return (Candidate if is_ours else ForeignCandidate)(model, X, y, folds, options)
-
-
-@lru_cache(maxsize=32)
-def _parameters(model: Model) -> frozenset[str]:
-    return frozenset(inspect.signature(model).parameters) - {"X", "y"}
+    return (Candidate if traits_of(model) else ForeignCandidate)(model, X, y, folds, options)
 
 
 def _checked(fit: object) -> Fit:
@@ -139,16 +149,7 @@ def _checked(fit: object) -> Fit:
 
 
 def _take(data: Data, places: Integers) -> Data:
-    """Select rows of an array, a table, or several columns. Names and formulas stay as they are."""
-    import narwhals as nw
-
-    if data is None or isinstance(data, str):
-        return data
-    if isinstance(data, Mapping):
-        return {name: _take(column, places) for name, column in data.items()}
+    """Like `take_rows`, where a short list is of columns or their names."""
     if isinstance(data, list | tuple) and len(data) <= 2:
-        return [_take(column, places) for column in data]
-    table = nw.from_native(data, eager_only=True, allow_series=True, pass_through=True)
-    if isinstance(table, nw.DataFrame | nw.Series):
-        return table[places].to_native()
-    return np.asanyarray(data)[places]
+        return [take_rows(column, places) for column in data]
+    return take_rows(data, places)

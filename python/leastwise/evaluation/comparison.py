@@ -6,19 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from .._record import Record
+from .._record import ArrayRecord
 from .._types import Data, Floats
 from ..errors import DroppedRowsWarning, listing, warn
 from ..fits.base import Fit
-from ..fits.estimates import average_loss, mean_and_error
+from ..fits.losses import MeanLoss, average_loss
 from ..fits.summary import Section, Summary, table_cells
 from ..inputs.rows import Rows
 from ..models.ols import ols
+from ..sources.memory import MemorySource
 from .candidates import Candidate, candidate
 from .held_out import held_out
 
 
-class Comparison(Record):
+class Comparison(ArrayRecord):
     """Each array has an entry for each model, in the order of `names`."""
 
     names: tuple[str, ...]
@@ -96,19 +97,20 @@ def compare(
     serial = any(model.is_serial for model in chosen.values())
     scores = [held_out(model, folds, seed, loss, serial) for model in chosen.values()]
     losses = np.column_stack([score.losses for score in scores])
-    e_out, se = mean_and_error(losses, *scores[0][1:])
-    gap, gap_se = mean_and_error(losses - losses[:, [e_out.argmin()]], *scores[0][1:])
+    weights, frequency = scores[0].weights, scores[0].frequency
+    e_out = MeanLoss.of(losses, weights, frequency)
+    gap = MeanLoss.of(losses - losses[:, [e_out.value.argmin()]], weights, frequency)
     e_in = [
-        average_loss(rows, fit._checked_losses(rows, loss)).value for fit, rows in whole.values()
+        average_loss(MemorySource([rows]), partial(fit.row_losses, loss=loss)).value
+        for fit, rows in whole.values()
     ]
-    frequency = scores[0].frequency
     return Comparison(
         names=tuple(chosen),
         e_in=np.hstack(e_in),
-        e_out=e_out,
-        se=se,
-        gap=gap,
-        gap_se=gap_se,
+        e_out=e_out.value,
+        se=e_out.se,
+        gap=gap.value,
+        gap_se=gap.se,
         n=next(iter(chosen.values())).rows.n,
         folds=len(losses) if frequency is None else int(frequency.sum()),
         loss=loss,
@@ -188,7 +190,7 @@ def _target(rows: Rows) -> tuple[Any, Any, Any]:
 
 def _shared_loss(fits: Mapping[str, Fit], loss: str | None) -> str:
     for name, fit in fits.items():
-        if fit._level.size > 1:
+        if len(fit.outputs) > 1:
             raise ValueError(f"{name!r} has several outputs. Compare them one at a time.")
     first, *others = fits.values()
     shared = [name for name in first.losses if all(name in fit.losses for fit in others)]
@@ -199,7 +201,7 @@ def _shared_loss(fits: Mapping[str, Fit], loss: str | None) -> str:
         )
     loss = loss or shared[0]
     # Two deviances, or the check losses of two quantiles, share only their name.
-    detail = {"deviance": "family", "check": "q"}.get(loss)
-    if detail and len({str(getattr(fit, detail)) for fit in fits.values()}) > 1:
-        raise ValueError(f"The models' {loss} losses differ in their {detail}.")
+    for detail, value in first.loss_depends_on(loss).items():
+        if any(fit.loss_depends_on(loss).get(detail) != value for fit in others):
+            raise ValueError(f"The models' {loss} losses differ in their {detail}.")
     return loss

@@ -1,9 +1,11 @@
 """E_out, estimated by cross-validation."""
 
+from functools import partial
 from typing import Any
 
 from .._types import Data
-from ..fits.estimates import ErrorEstimate, mean_and_error
+from ..fits.losses import ErrorEstimate, MeanLoss
+from ..models.model import traits_of
 from .candidates import Model, candidate
 from .held_out import held_out
 
@@ -33,8 +35,9 @@ def cross_validate(
         loss: As in `Fit.e_out`, except that "huber" and "tukey" are passed on to `robust`.
         **options: Passed on to `model`. Per-row options are split with their rows.
     """
-    if loss in ("huber", "tukey"):
+    traits = traits_of(model.func if isinstance(model, partial) else model)
+    if traits and loss in traits.own_losses:
         loss, options = None, {**options, "loss": loss}
     chosen = candidate(model, X, y, folds, options)
-    value, se = mean_and_error(*held_out(chosen, folds, seed, loss, chosen.is_serial))
-    return ErrorEstimate(value=value, se=se, n=chosen.rows.n)
+    mean = MeanLoss.of(*held_out(chosen, folds, seed, loss, chosen.is_serial))
+    return ErrorEstimate(value=mean.value, se=mean.se, n=chosen.rows.n)

@@ -2,23 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from .. import _core
-from .._options import check_choice
 from .._types import Array, Data, Floats
-from ..errors import ConvergenceError, report_aliased
-from ..fits.least_squares import LeastSquaresFit
-from ..fits.sandwich import error_kind
+from ..errors import ConvergenceError
 from ..inputs.folds import Folds, assign_folds
-from ..models.ols import ols
 from .candidates import Candidate
 
 
 class HeldOut(NamedTuple):
-    """The arguments of `mean_and_error`, with a fold as the unit."""
+    """The arguments of `MeanLoss.of`, with a fold as the unit."""
 
     losses: Floats
     weights: Array | None
@@ -28,48 +24,21 @@ class HeldOut(NamedTuple):
 def held_out(model: Candidate, folds: Data, seed: int, loss: str | None, serial: bool) -> HeldOut:
     """Score every fold, by the cheapest exact method."""
     rows = model.rows
-    if model.model is ols:  # whose shortcuts would not look at these
-        check_choice("loss", loss or "squared", LeastSquaresFit.losses)
-        error_kind(model.options.get("se", "classical"), False, model.options.get("lags"))
     if isinstance(folds, str) and folds == "loo" and "cluster" not in rows.labels:
         return _leave_one_out(model, loss)
-    assignment = assign_folds(rows, folds, seed, serial)
-    if _follows_from_moments(model, assignment):
-        losses, weights, aliased = _core.fold_errors(rows, *assignment, rows.schema.intercept)
-        if aliased:
-            report_aliased([rows.schema.encoder.names[j] for j in aliased])
-        return HeldOut(losses if rows.schema.many_responses else losses[:, 0], weights)
+    assignment = assign_folds([rows], folds, seed, serial)
+    if found := model.traits.shortcuts.fold_losses(rows, assignment, loss, model.options):
+        return HeldOut(*found)
     return _refit_folds(model, assignment, loss)
-
-
-def _is_fixed_least_squares(model: Candidate) -> bool:
-    return model.model is ols and not model.rows.learns(penalised=False)
-
-
-def _follows_from_moments(model: Candidate, folds: Folds) -> bool:
-    options, schema = model.options, model.rows.schema
-    if not _is_fixed_least_squares(model):
-        return False
-    terms = len(schema.encoder.names) + 1
-    return (
-        options.get("solver", "auto") in ("auto", "ldlt")
-        and options.get("aliased") in (None, "drop")
-        and len(schema.responses) <= max(32, 2 * terms)
-        # The first few rows nearly always settle whether every training set is tall.
-        and any(
-            terms <= len(codes) - np.bincount(codes).max()
-            for codes in (folds.codes[: 4 * terms], folds.codes)
-        )
-    )
 
 
 def _refit_folds(model: Candidate, folds: Folds, loss: str | None) -> HeldOut:
     weights = model.rows.used_weights()
     means, totals = [], []
-    for fold in range(folds.size):
+    for fold in range(folds.count):
         train, test = folds.split(fold)
         shares = np.ones(len(test)) if weights is None else weights[test].astype(np.float64)
-        with _naming(f"fold {fold + 1} of {folds.size}"):
+        with _naming(f"fold {fold + 1} of {folds.count}"):
             losses = model.held_out_losses(train, test, loss)
         totals.append(shares.sum())
         means.append(shares / totals[-1] @ losses)
@@ -81,11 +50,8 @@ def _leave_one_out(model: Candidate, loss: str | None) -> HeldOut:
     rows = model.rows
     if rows.n < 2:
         raise ValueError("Leave-one-out needs at least 2 rows.")
-    if _is_fixed_least_squares(model):
-        options: dict[str, Any] = {**model.options, "se": "classical", "lags": None}
-        fit = ols(rows, **options)
-        one_copy = rows._replace(weights=rows.numbers.get("weights"))
-        losses = _core.leave_one_out_squares(one_copy, fit._whitening, fit._level, fit.coef)
+    losses = model.traits.shortcuts.leave_one_out(rows, loss, model.options)
+    if losses is not None:
         for position in np.flatnonzero(np.isnan(losses.reshape(rows.size, -1)[:, 0])).tolist():
             losses[position] = _loss_without(model, position, loss)
     else:
@@ -100,7 +66,7 @@ def _loss_without(model: Candidate, position: int, loss: str | None) -> Floats:
         counts = rows.numbers["frequency"].astype(np.float64)
         counts[place] -= 1
         weights = counts * rows.numbers.get("weights", 1)
-        rows = rows._replace(weights=weights, numbers={**rows.numbers, "frequency": counts})
+        rows = replace(rows, weights=weights, numbers={**rows.numbers, "frequency": counts})
     else:
         train = np.delete(train, position)
     with _naming(f"row {place}"):

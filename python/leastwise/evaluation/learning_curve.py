@@ -1,16 +1,16 @@
 """E_in and E_out of a model refitted to subsets of growing size."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._types import Data, Floats, Integers
-from ..errors import ConvergenceError, LeastwiseWarning
+from ..errors import ConvergenceError, silenced
 from ..fits.base import Fit
-from ..fits.estimates import average_loss, mean_and_error
+from ..fits.losses import MeanLoss, average_loss
 from ..inputs.folds import assign_folds
+from ..sources.memory import MemorySource
 from .candidates import Candidate, Model, candidate
 
 _ROWS_PER_SIZE = 200_000  # small subsets vary most, and are cheap enough to draw many times
@@ -41,16 +41,15 @@ def errors_by_size(
         raise ValueError('A learning curve needs a count of folds or their labels, not "loo".')
     chosen = candidate(model, X, y, folds, options)
     whole, _ = chosen.train(np.arange(chosen.rows.size))
-    if whole._level.size > 1:
+    if len(whole.outputs) > 1:
         raise ValueError("This model has several outputs. Draw their curves one at a time.")
-    assignment = assign_folds(chosen.rows, folds, seed, chosen.is_serial)
-    splits = [assignment.split(fold) for fold in range(assignment.size)]
+    assignment = assign_folds([chosen.rows], folds, seed, chosen.is_serial)
+    splits = [assignment.split(fold) for fold in range(assignment.count)]
     counts = _check_sizes(sizes, len(whole.coef), min(len(train) for train, _ in splits))
 
     random, found = np.random.default_rng(seed), []
-    with warnings.catch_warnings():
-        # A small subset often lacks a level. The fit to all the rows has warned of real faults.
-        warnings.simplefilter("ignore", LeastwiseWarning)
+    # A small subset often lacks a level. The fit to all the rows has warned of real faults.
+    with silenced():
         for size in counts:
             try:
                 found.append([_score(chosen, *s, size, len(splits), random) for s in splits])
@@ -58,8 +57,8 @@ def errors_by_size(
                 if size == counts[-1]:
                     error.add_note(f"This happened in a learning curve, on {size:,} rows.")
                     raise
-    means, se = mean_and_error(np.array(found).swapaxes(0, 1).reshape(len(splits), -1))
-    means, se = means.reshape(-1, 3), se.reshape(-1, 3)
+    mean = MeanLoss.of(np.array(found).swapaxes(0, 1).reshape(len(splits), -1))
+    means, se = mean.value.reshape(-1, 3), mean.se.reshape(-1, 3)
     return LearningCurve(means[:, 0], means[:, 1:], se[:, 1:], whole)
 
 
@@ -85,14 +84,12 @@ def _score(
     random: np.random.Generator,
 ) -> Floats:
     """The mean N, E_in and E_out of fits to `size` of the training rows."""
-    # A formula that learns, and a user's function, read every row again for each fit.
-    rereads = type(model) is not Candidate or model.rows.learns()
-    cost = max(size, model.rows.size // 20 if rereads else 0)
+    cost = max(size, model.rows.size // 20 if model.rereads else 0)
     scores = []
     for _ in range(max(1, min(_ROWS_PER_SIZE // cost, _MOST_DRAWS) // folds)):
         fit, rows = model.train(_draw(train, size, model.is_serial, random))
         held = rows.subset(_draw(test, max(size, _LEAST_TESTED), False, random))
-        scores.append((fit.n, fit.e_in, average_loss(held, fit._checked_losses(held, None)).value))
+        scores.append((fit.n, fit.e_in, average_loss(MemorySource([held]), fit.row_losses).value))
     return np.array([np.mean(column) for column in zip(*scores, strict=True)])
 
 

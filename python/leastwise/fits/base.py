@@ -1,5 +1,7 @@
 """What every fit has: a linear function of named columns."""
 
+from dataclasses import replace
+from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, cast, overload
 
@@ -10,16 +12,19 @@ from .._options import Missing, check_choice, check_level
 from .._record import Record
 from .._types import Array, Data, Floats
 from ..errors import describe_rows, listing
+from ..inputs.batches import Batch, is_stream
 from ..inputs.per_row import NUMBER_OPTIONS
 from ..inputs.reading import reread_option, reread_rows
 from ..inputs.rows import Block, Rows, Schema
-from ..inputs.streamed import is_stream
-from .estimates import ErrorEstimate, Prediction, along_rows, average_loss
+from ..sources.opening import open_source
+from ..sources.scan import Scan
+from .estimates import Prediction, along_rows
+from .frames import coefficient_frame
+from .losses import ErrorEstimate, average_loss
+from .summary import Summary, printable, summarize
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from .summary import Summary
 
 Interval = Literal["confidence", "prediction"]
 
@@ -33,34 +38,44 @@ class Fit(Record):
     intervals: ClassVar[tuple[str, ...]] = ()
     """The kinds of interval that `predict` can give."""
 
-    coef: Floats
-    """The coefficients in the data's own units, the bias first."""
-    n: int
-    """The number of observations used."""
+    schema: Schema
+    """The form of the model's input."""
+    solution: _core.Solution
+    """The core's result. It is evaluated as level + (x − center)·slopes, which keeps the digits
+    that a large bias would cancel."""
     n_dropped: int
     """The number of rows left out for missing values."""
 
-    _schema: Schema
-    # The function is evaluated as level + (x − center)·slopes, which keeps the digits that a large
-    # bias would cancel. There is one level for each column of `coef`.
-    _center: Floats
-    _level: Floats
-    _aliased: tuple[int, ...] = ()
+    @property
+    def coef(self) -> Floats:
+        """The coefficients in the data's own units, the bias first."""
+        return cast(Floats, self.by_output(self.solution.coef))
+
+    @property
+    def n(self) -> int:
+        """The number of observations used."""
+        return self.solution.n
+
+    @property
+    def digits(self) -> Any:
+        """A cautious estimate of the correct digits in `coef`, normwise on scaled columns."""
+        return self.solution.digits
 
     @property
     def names(self) -> list[str]:
         """The name of each coefficient."""
-        return self._schema.names
+        return self.schema.names
 
     @property
     def aliased(self) -> list[str]:
         """The columns that are combinations of earlier ones."""
-        return [self._schema.encoder.names[j] for j in self._aliased]
+        return [self.schema.encoder.names[j] for j in self.solution.aliased]
 
     @property
     def e_in(self) -> Any:
-        """The in-sample error."""
-        raise NotImplementedError
+        """The in-sample error: the weighted mean of the squared residuals."""
+        rms = self.by_output(self.solution.residual_rms)
+        return rms * rms
 
     @overload
     def predict(self, X: Data, *, interval: None = None, offset: Data = None) -> Floats: ...
@@ -95,31 +110,39 @@ class Fit(Record):
             weights: The new rows' weights, which a weighted fit's prediction interval needs.
             offset: The new rows' offset, if the fit had one.
         """
-        if type(X) is not np.ndarray and is_stream(X):
-            from ..streams.prediction import predict_lazily
-
-            return cast(Floats, predict_lazily(self, X, interval, level, weights, offset))
-        schema = self._schema
+        if interval is not None:
+            level = check_level(level)
+            self._check_interval(interval)
+        if is_stream(X):
+            scan = Scan(X, None, None, {"weights": weights, "offset": offset}, progress=False)
+            scan.rereader(self.schema, with_response=False)
+            task = partial(self._predict_batch, interval, level)
+            return cast(Floats, scan.batches.map(task, self.outputs, interval and Prediction))
+        schema = self.schema
         x = schema.encoder.encode(X)
-        linear = _core.predict(schema.encoder, x, self._center, self._level, self.coef)
+        linear = _core.predict(schema.encoder, x, self.solution, bool(self.outputs))
         if offset is not None or "offset" in schema.options:
             linear += along_rows(self._new_offset(X, offset, len(linear)), linear)
         if interval is None:
-            return self._mean(linear)
+            return self.inverse_link(linear)
         noise_weights = self._interval_weights(X, interval, weights, len(linear))
-        lower, upper = self._bounds(x, linear, interval, check_level(level), noise_weights)
-        return Prediction(mean=self._mean(linear), lower=self._mean(lower), upper=self._mean(upper))
+        lower, upper = self._bounds(x, linear, interval, level, noise_weights)
+        return Prediction(
+            mean=self.inverse_link(linear),
+            lower=self.inverse_link(lower),
+            upper=self.inverse_link(upper),
+        )
 
     def residuals(self, X: Data, y: Data = None, *, offset: Data = None) -> Floats:
         """Return y minus the prediction for each row of `(X, y)` or of a table."""
         if is_stream(X, y):
-            from ..streams.prediction import residuals_lazily
-
-            return cast(Floats, residuals_lazily(self, X, y, offset))
-        rows = reread_rows(self._schema, X, y, "keep")
-        if offset is not None or "offset" in self._schema.options:
-            rows = rows._replace(numbers={"offset": self._new_offset(X, offset, len(rows.y))})
-        return rows.spread(self._residuals(rows))
+            scan = Scan(X, y, None, {"offset": offset}, progress=False)
+            scan.rereader(self.schema)
+            return cast(Floats, scan.batches.map(self._batch_residuals, self.outputs, None))
+        rows = reread_rows(self.schema, X, y, "keep")
+        if offset is not None or "offset" in self.schema.options:
+            rows = replace(rows, numbers={"offset": self._new_offset(X, offset, len(rows.y))})
+        return rows.spread(self.row_residuals(rows))
 
     def e_out(
         self,
@@ -142,27 +165,21 @@ class Fit(Record):
         Batches take one pass, whose bar `progress` turns on or off.
         """
         options = {"weights": weights, "frequency": frequency, "offset": offset, "cluster": cluster}
-        if is_stream(X, y):
-            from ..streams.losses import stream_error
-            from ..streams.stream import Stream
+        if loss is not None:
+            check_choice("loss", loss, self.losses)
+        source = open_source(
+            X, y, self.schema.intercept, missing, options, progress, like=self.schema
+        )
+        return average_loss(source, partial(self.row_losses, loss=loss))
 
-            return stream_error(Stream(X, y, missing, options, progress), self, loss)
-        rows = reread_rows(self._schema, X, y, missing, options)
-        self._check_offset("offset" in rows.numbers)
-        return average_loss(rows, self._checked_losses(rows, loss))
-
-    def summary(self, level: float = 0.95) -> "Summary":
+    def summary(self, level: float = 0.95) -> Summary:
         """Report the fit as a table, for the terminal or a notebook, with intervals at `level`."""
-        from .summary import summarize
-
         columns = self._columns(check_level(level))
-        return summarize(self.title, self._facts(), self.names, columns, self._outputs)
+        return summarize(self.title, self._facts(), self.names, columns, self.outputs)
 
     def to_frame(self, level: float = 0.95) -> Any:
         """Return the summary's table of coefficients as a data frame."""
-        from .frames import coefficient_frame
-
-        return coefficient_frame(self._schema, self._columns(check_level(level)), self._outputs)
+        return coefficient_frame(self.schema, self._columns(check_level(level)), self.outputs)
 
     def plot(
         self,
@@ -187,11 +204,58 @@ class Fit(Record):
 
         save(self, path)
 
-    # What a model may override.
+    # What evaluation, plots and estimators use. Arrays cover the rows in use.
 
-    def _mean(self, linear: Floats) -> Floats:
-        """The inverse link, which must be increasing."""
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        """The name of each column of a 2-D `coef`, and otherwise nothing."""
+        return self.schema.responses if self.schema.many_responses else ()
+
+    @property
+    def is_serial(self) -> bool:
+        """Whether the fit takes neighbouring rows to be correlated."""
+        return False
+
+    def by_output(self, values: Floats) -> Any:
+        """Drop the last axis of one of `solution`'s arrays, unless the fit has `outputs`."""
+        if self.outputs:
+            return values
+        return values[..., 0] if values.ndim > 1 else float(values[0])
+
+    def inverse_link(self, linear: Floats) -> Floats:
+        """The mean of y at a linear predictor. It must be increasing."""
         return linear
+
+    def linear_predictor(self, rows: Rows) -> Floats:
+        """The linear predictor, with the rows' offset."""
+        return -self._minus_linear(rows, np.broadcast_to(0.0, rows.y.shape))
+
+    def row_residuals(self, rows: Rows) -> Floats:
+        """y minus the prediction."""
+        return self._minus_linear(rows, rows.y)
+
+    def row_losses(self, rows: Rows, loss: str | None = None) -> Floats:
+        """One of `losses`, by default the first, without the rows' weights."""
+        if loss is not None:
+            check_choice("loss", loss, self.losses)
+        self.check_offset("offset" in rows.numbers)
+        losses = self._losses(rows, loss or self.losses[0])
+        if not np.isfinite(losses.max()):
+            _core.require_finite(rows)
+        return losses
+
+    def loss_depends_on(self, loss: str) -> dict[str, str]:
+        """What must be the same in two fits for this loss of theirs to be compared."""
+        return {}
+
+    def check_offset(self, given: bool) -> None:
+        """Refuse new rows that have an offset where the fit had none, or the reverse."""
+        if given and "offset" not in self.schema.options:
+            raise ValueError("This fit has no offset, so new rows cannot have one.")
+        if not given and "offset" in self.schema.options:
+            raise ValueError("This fit has an offset, so new rows need one too. Pass offset=.")
+
+    # What a model may override.
 
     def _bounds(
         self, x: list[Block], linear: Floats, interval: str, level: float, weights: Array | None
@@ -206,29 +270,20 @@ class Fit(Record):
         """Half the width of a symmetric interval."""
         raise NotImplementedError
 
-    def _residuals(self, rows: Rows) -> Floats:
-        """y minus the prediction, for the rows in use."""
-        return self._minus_linear(rows, rows.y)
-
     def _losses(self, rows: Rows, loss: str) -> Floats:
         """One of `losses` for each row in use, without its weight."""
-        residuals = self._residuals(rows)
+        residuals = self.row_residuals(rows)
         return np.multiply(residuals, residuals, out=residuals)
-
-    @property
-    def _outputs(self) -> tuple[str, ...]:
-        """The name of each column of a 2-D `coef`, and otherwise nothing."""
-        return self._schema.responses if self.coef.ndim == 2 else ()
 
     def _facts(self) -> dict[str, Any]:
         """The summary's lines: text, numbers, or arrays with an entry for each of `_outputs`."""
         facts: dict[str, Any] = {}
-        if not self._schema.many_responses:
-            facts["Response"] = self._schema.responses[0]
+        if not self.schema.many_responses:
+            facts["Response"] = self.schema.responses[0]
         facts["Rows"] = f"{self.n:,} used, {self.n_dropped:,} dropped for missing values"
-        if given := [name for name in self._schema.options if name in NUMBER_OPTIONS]:
+        if given := [name for name in self.schema.options if name in NUMBER_OPTIONS]:
             facts["Fitted with"] = ", ".join(given)
-        if notes := self._schema.encoder.notes:
+        if notes := self.schema.encoder.notes:
             facts["Coding"] = "; ".join(notes)
         if self.aliased:
             facts["Aliased"] = listing(self.aliased, most=20)
@@ -240,36 +295,31 @@ class Fit(Record):
 
     # What those hooks may use.
 
-    def _linear(self, rows: Rows) -> Floats:
-        """The linear predictor of the rows in use, with their offset."""
-        return -self._minus_linear(rows, np.broadcast_to(0.0, rows.y.shape))
-
     def _minus_linear(self, rows: Rows, y: Array) -> Floats:
-        if self.coef.ndim == 2 and not self._schema.many_responses:
-            y = np.broadcast_to(y.reshape(-1, 1), (len(y), self.coef.shape[1]))
-        target = rows if y is rows.y else rows._replace(y=y)
-        values = _core.residuals(target, self._center, self._level, self.coef)
+        if self.outputs and not self.schema.many_responses:
+            y = np.broadcast_to(y.reshape(-1, 1), (len(y), len(self.outputs)))
+        target = rows if y is rows.y else replace(rows, y=y)
+        values = _core.residuals(target, self.solution, bool(self.outputs))
         if "offset" in rows.numbers:
             values -= along_rows(rows.take(rows.numbers["offset"]), values)
         return values
 
-    def _checked_losses(self, rows: Rows, loss: str | None) -> Floats:
-        if loss is not None:
-            check_choice("loss", loss, self.losses)
-        losses = self._losses(rows, loss or self.losses[0])
-        if not np.isfinite(losses.max()):
-            _core.require_finite(rows)
-        return losses
+    def _predict_batch(self, interval: Any, level: float, batch: Batch) -> Floats | Prediction:
+        if not batch.is_empty:
+            return cast(
+                Floats, self.predict(batch.X, interval=interval, level=level, **batch.options)
+            )
+        nothing = np.empty((0, *self.coef.shape[1:]))
+        return Prediction(mean=nothing, lower=nothing, upper=nothing) if interval else nothing
 
-    def _check_offset(self, given: bool) -> None:
-        if given and "offset" not in self._schema.options:
-            raise ValueError("This fit has no offset, so new rows cannot have one.")
-        if not given and "offset" in self._schema.options:
-            raise ValueError("This fit has an offset, so new rows need one too. Pass offset=.")
+    def _batch_residuals(self, batch: Batch) -> Floats:
+        if batch.is_empty:
+            return np.empty((0, *self.coef.shape[1:]))
+        return self.residuals(batch.X, batch.y, offset=batch.options.get("offset"))
 
     def _new_offset(self, X: Data, given: Data, length: int) -> Array:
-        offset = reread_option(self._schema, X, "offset", given, length)
-        self._check_offset(offset is not None)
+        offset = reread_option(self.schema, X, "offset", given, length)
+        self.check_offset(offset is not None)
         assert offset is not None
         _refuse_rows(np.isinf(offset), "offset is infinite")
         return offset
@@ -280,13 +330,12 @@ class Fit(Record):
         check_choice("interval", interval, self.intervals)
 
     def _interval_weights(self, X: Data, interval: str, given: Data, length: int) -> Array | None:
-        self._check_interval(interval)
         if interval != "prediction":
             return None
-        weights = reread_option(self._schema, X, "weights", given, length)
+        weights = reread_option(self.schema, X, "weights", given, length)
         if weights is not None:
             _refuse_rows((weights < 0) | np.isinf(weights), "weights is negative or infinite")
-        elif "weights" in self._schema.options:
+        elif "weights" in self.schema.options:
             raise ValueError(
                 "This fit is weighted, so the noise in a new row depends on its weight. "
                 "Pass weights= for the new rows."
@@ -294,8 +343,6 @@ class Fit(Record):
         return weights
 
     def __repr__(self) -> str:
-        from .summary import printable
-
         shown = 12
         names = [printable(name) for name in self.names[:shown]]
         width = max(map(len, names))

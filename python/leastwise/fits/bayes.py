@@ -1,14 +1,13 @@
 """The result of Bayesian linear regression."""
 
 import math
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
 from .. import _core
 from .._options import check_level, is_count
-from .._record import read_only
+from .._record import cached, read_only
 from .._types import Array, Floats
 from ..inputs.rows import Block
 from .estimates import interval_columns
@@ -28,40 +27,40 @@ class BayesFit(ShrinkageFit):
     log_evidence: float
     """The log density of y, with every parameter integrated out."""
 
-    _posterior: Posterior
-    _conjugate: NormalInverseGamma | None
+    mixture: Posterior
+    conjugate: NormalInverseGamma | None
 
     @property
     def posterior(self) -> NormalInverseGamma:
         """The posterior of an explicit prior, which serves as the prior of the next batch."""
-        if self._conjugate is None:
+        if self.conjugate is None:
             raise AttributeError(
                 "Under the default prior the posterior is a mixture, which cannot serve as a "
                 "prior. Gather the batches in lw.Moments, or start from a NormalInverseGamma."
             )
-        return self._conjugate
+        return self.conjugate
 
     @property
     def sigma(self) -> float:
         """The posterior mean of the noise's standard deviation at unit weight."""
-        post = self._posterior
+        post = self.mixture
         if post.df <= 1:
             return math.inf
         log_ratio = math.lgamma((post.df - 1) / 2) - math.lgamma(post.df / 2)
         typical = float(np.sqrt(post.noise) @ post.weights) * post.noise_unit
         return typical * math.sqrt(post.df / 2) * math.exp(log_ratio)
 
-    @cached_property
+    @cached
     def se(self) -> Floats:
         """The posterior standard deviation of each coefficient; NaN where there is none."""
-        return read_only(self._posterior.deviations(*self._marginals()) * self._units)
+        return read_only(self.mixture.deviations(*self._marginals()) * self._units)
 
-    @cached_property
+    @cached
     def cov(self) -> Floats:
         """The posterior covariance matrix of `coef`."""
-        covariance, units = self._posterior.covariance(), self._units
-        if self._schema.intercept:
-            bias = self._bias_row() * self._posterior.scale
+        covariance, units = self.mixture.covariance(), self._units
+        if self.schema.intercept:
+            bias = self._bias_row() * self.mixture.scale
             covariance[0] = covariance[:, 0] = bias @ covariance
         covariance *= units
         covariance *= units[:, None]
@@ -70,7 +69,7 @@ class BayesFit(ShrinkageFit):
 
     def conf_int(self, level: float = 0.95) -> Floats:
         """Return a row of (lower, upper) for each coefficient, with equal tails."""
-        bounds = self._posterior.bounds(*self._marginals(), check_level(level))
+        bounds = self.mixture.bounds(*self._marginals(), check_level(level))
         return self.coef[:, None] + bounds * self._units[:, None]
 
     def sample(self, n: int, seed: int | None = 0, *, with_sigma: bool = False) -> Floats:
@@ -80,36 +79,36 @@ class BayesFit(ShrinkageFit):
         """
         if not is_count(n):
             raise ValueError(f"n must be a whole number of draws, not {n!r}.")
-        post = self._posterior
+        post = self.mixture
         draws, sigma = post.draw(int(n), np.random.default_rng(seed))
         draws *= post.scale * post.unit
-        if self._schema.intercept:
+        if self.schema.intercept:
             draws[:, 0] = draws @ self._bias_row()
         draws += self.coef
         return np.column_stack([draws, sigma]) if with_sigma else draws
 
     def _bias_row(self) -> Floats:
         """The bias is the prediction at x = 0."""
-        return np.concatenate([[1.0], -self._center])
+        return np.concatenate([[1.0], -self.solution.center])
 
     @property
     def _units(self) -> Floats:
         """What each of `_marginals` is measured in."""
-        post = self._posterior
+        post = self.mixture
         units = np.where(post.scale > 0, post.scale, np.nan)
-        units[: self._schema.intercept] = 1
+        units[: self.schema.intercept] = 1
         return units * post.unit
 
     def _marginals(self) -> tuple[Floats, Floats]:
-        centers, scales = self._posterior.of_terms()
-        if self._schema.intercept:
-            centers[:1], scales[:1] = self._posterior.of_rows(self._bias_row()[None])
+        centers, scales = self.mixture.of_terms()
+        if self.schema.intercept:
+            centers[:1], scales[:1] = self.mixture.of_rows(self._bias_row()[None])
         return centers, scales
 
     def _bounds(
         self, x: list[Block], linear: Floats, interval: str, level: float, weights: Array | None
     ) -> tuple[Floats, Floats]:
-        post, count, first_slope = self._posterior, len(linear), self._schema.intercept
+        post, count, first_slope = self.mixture, len(linear), self.schema.intercept
         noise = np.zeros((count, 1))
         if interval == "prediction":
             roots = 1.0 if weights is None else np.sqrt(weights, dtype=np.float64)[:, None]
@@ -123,13 +122,13 @@ class BayesFit(ShrinkageFit):
         for first in range(0, count, step):
             last = min(count, first + step)
             rows = np.ones((last - first, len(post.scale)), order="F")
-            rows[:, first_slope:] = _core.centred_rows(x, self._center, first, last)
+            rows[:, first_slope:] = _core.centred_rows(x, self.solution.center, first, last)
             bounds[first:last] = post.bounds(*post.of_rows(rows, noise[first:last]), level)
         bounds[unbounded] = -np.inf, np.inf
         return linear + bounds[:, 0] * post.unit, linear + bounds[:, 1] * post.unit
 
     def _facts(self) -> dict[str, Any]:
-        prior = "default" if self._conjugate is None else "normal–inverse-gamma"
+        prior = "default" if self.conjugate is None else "normal–inverse-gamma"
         return super()._facts() | {
             "σ": self.sigma,
             "Prior": prior,

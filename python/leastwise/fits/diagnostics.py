@@ -1,23 +1,23 @@
 """Checks of a least-squares fit against its own rows."""
 
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from .. import _core
-from .._record import Record
+from .._record import ArrayRecord
 from .._types import Array, Floats
-from ..inputs.rows import Rows
+from ..inputs.rows import Rows, Schema
+from ..sources.memory import MemorySource
 from .estimates import along_rows
 from .hypotheses import HypothesisTest, refer
-
-if TYPE_CHECKING:
-    from .least_squares import LeastSquaresFit
+from .summary import Section
 
 _LEAST_SLACK = 1e-10  # a leverage closer to 1 than this leaves a residual of mere rounding
 
 
-class Diagnostics(Record):
+class Diagnostics(ArrayRecord):
     """Per-row arrays have an entry for each row given, which is NaN if the row was not used."""
 
     leverage: Floats
@@ -35,8 +35,6 @@ class Diagnostics(Record):
     """The test that the residuals have the skewness and kurtosis of a normal."""
 
     def __repr__(self) -> str:
-        from .summary import Section
-
         facts = {
             "Largest leverage": _largest(self.leverage),
             "Largest |studentized|": _largest(np.abs(self.studentized)),
@@ -49,65 +47,73 @@ class Diagnostics(Record):
         return Section(heading="Diagnostics", facts=tuple(facts.items())).text()
 
 
-def _leverages(fit: "LeastSquaresFit", rows: Rows) -> Floats:
+def _leverages(solution: _core.Solution, rows: Rows) -> Floats:
     """The leverage of one copy of each row in use; NaN where a wide fit kept no root."""
-    values = _core.row_variances(rows, fit._whitening)
+    values = _core.row_variances(rows, solution)
     if "weights" in rows.numbers:
         values *= rows.take(rows.numbers["weights"])
     return values
 
 
-def diagnose(fit: "LeastSquaresFit", rows: Rows) -> Diagnostics:
+def diagnose(solution: _core.Solution, rows: Rows, residuals: Floats, sigma: Any) -> Diagnostics:
     """Compute every diagnostic from the residuals times √w."""
-    residuals = fit._residuals(rows)
+    df_resid = solution.n - solution.rank
     if not np.isfinite(residuals).all():
         _core.require_finite(rows)
     if "weights" in rows.numbers:
         roots = np.sqrt(rows.take(rows.numbers["weights"]), dtype=np.float64)
         residuals *= along_rows(roots, residuals)
     frequency = rows.used_option("frequency")
-    leverage = np.ones(rows.size) if fit.rank == fit.n else np.minimum(_leverages(fit, rows), 1)
+    leverage = (
+        np.ones(rows.size)
+        if solution.rank == solution.n
+        else np.minimum(_leverages(solution, rows), 1)
+    )
     slack = along_rows(np.where(leverage > 1 - _LEAST_SLACK, np.nan, 1 - leverage), residuals)
     with np.errstate(divide="ignore", invalid="ignore"):
-        scaled = residuals / np.where(fit.sigma > 0, fit.sigma, np.nan)
+        scaled = residuals / np.where(sigma > 0, sigma, np.nan)
         squares = scaled * scaled
         mean_square = np.average(squares, axis=0, weights=frequency)
-        _check_own_rows(fit, rows, mean_square)
+        _check_own_rows(solution, rows, mean_square)
         internal = squares / slack
-        freedom = fit.df_resid - 1 if fit.df_resid > 1 else np.nan
-        variance_without = np.maximum(fit.df_resid - internal, 0) / freedom
+        freedom = df_resid - 1 if df_resid > 1 else np.nan
+        variance_without = np.maximum(df_resid - internal, 0) / freedom
         return Diagnostics(
             leverage=rows.spread(leverage),
             studentized=rows.spread(scaled / np.sqrt(slack * variance_without)),
-            cooks_distance=rows.spread(internal * along_rows(leverage / fit.rank, slack) / slack),
-            gvif=_gvif(fit),
-            durbin_watson=np.square(np.diff(scaled, axis=0)).sum(axis=0) / (mean_square * fit.n),
+            cooks_distance=rows.spread(
+                internal * along_rows(leverage / solution.rank, slack) / slack
+            ),
+            gvif=_gvif(solution, rows.schema),
+            durbin_watson=np.square(np.diff(scaled, axis=0)).sum(axis=0)
+            / (mean_square * solution.n),
             breusch_pagan=_breusch_pagan(rows, squares),
-            jarque_bera=_jarque_bera(scaled, frequency, fit.n),
+            jarque_bera=_jarque_bera(scaled, frequency, solution.n),
         )
 
 
-def _check_own_rows(fit: "LeastSquaresFit", rows: Rows, mean_square: Any) -> None:
+def _check_own_rows(solution: _core.Solution, rows: Rows, mean_square: Any) -> None:
     # Where the fit is nearly exact, float64 residuals need not reproduce its sum of squares.
-    noticeable = fit._residual_rms > 1e-10 * (fit._total_rms + np.abs(fit._level))
-    gap = np.abs(mean_square * fit.n - fit.df_resid)
-    if rows.n != fit.n:
-        cause = f"it has {fit.n:,} rows, and these are {rows.n:,}"
-    elif np.any(noticeable & (gap > 1e-3 * fit.df_resid)):
+    noticeable = solution.residual_rms > 1e-10 * (solution.total_rms + np.abs(solution.level))
+    df_resid = solution.n - solution.rank
+    gap = np.abs(mean_square * solution.n - df_resid)
+    if rows.n != solution.n:
+        cause = f"it has {solution.n:,} rows, and these are {rows.n:,}"
+    elif np.any(noticeable & (gap > 1e-3 * df_resid)):
         cause = "these leave other residuals"
     else:
         return
     raise ValueError(f"Diagnostics need the fit's own rows and weights, but {cause}.")
 
 
-def _gvif(fit: "LeastSquaresFit") -> dict[str, float]:
+def _gvif(solution: _core.Solution, schema: Schema) -> dict[str, float]:
     """Fox and Monette (1992): the determinants of a term's block of the Gram and of its inverse."""
-    encoder, bias = fit._schema.encoder, int(fit._schema.intercept)
+    encoder, bias = schema.encoder, int(schema.intercept)
     kept = np.ones(len(encoder.names), dtype=bool)
-    kept[list(fit._aliased)] = False
-    if not fit._root.size:
+    kept[solution.aliased] = False
+    if not solution.root.size:
         return dict.fromkeys(encoder.terms, np.nan)
-    root = fit._root[bias:, bias:][kept]
+    root = solution.root[bias:, bias:][kept]
     root = root / np.abs(root).max(axis=1, keepdims=True, initial=0)
     inverse, place = np.linalg.inv(root), np.cumsum(kept) - 1
     single = np.square(root).sum(axis=1) * np.square(inverse).sum(axis=0)
@@ -128,12 +134,12 @@ def _log_volume(columns: Floats) -> float:
 
 def _breusch_pagan(rows: Rows, squares: Floats) -> HypothesisTest:
     """n · R² of the squared residuals on the columns and a bias."""
-    target = rows._replace(
-        y=rows.spread(np.nan_to_num(squares)), weights=rows.numbers.get("frequency")
+    target = replace(
+        rows, y=rows.spread(np.nan_to_num(squares)), weights=rows.numbers.get("frequency")
     )
-    fields = _core.least_squares(target, True, "auto", "auto", squares.ndim == 2)
-    r2 = np.maximum(1 - np.divide(fields["_residual_rms"], fields["_total_rms"]) ** 2, 0)
-    df = fields["rank"] - 1
+    found = _core.least_squares(MemorySource([target]), True, "auto", "auto")
+    r2 = np.maximum(1 - (found.residual_rms / found.total_rms) ** 2, 0).reshape(squares.shape[1:])
+    df = found.rank - 1
     return refer(rows.n * r2 * (1 if df else np.nan), df)
 
 

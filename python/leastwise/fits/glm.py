@@ -8,6 +8,7 @@ from .._types import Array, Floats
 from ..errors import describe_rows
 from ..inputs.rows import Rows
 from .inference import InferenceFit
+from .sandwich import Scores
 
 
 class GlmFit(InferenceFit):
@@ -17,8 +18,6 @@ class GlmFit(InferenceFit):
     losses: ClassVar[tuple[str, ...]] = ("deviance", "squared")
     solver: ClassVar[str] = "newton"
 
-    digits: float
-    """A cautious estimate of the correct digits in `coef`, normwise on scaled columns."""
     deviance: float
     """Twice the log-likelihood that is lost against a model that fits every row exactly."""
     null_deviance: float
@@ -28,12 +27,13 @@ class GlmFit(InferenceFit):
     iterations: int
     """The number of Newton steps over all the rows."""
 
-    _weight: float
+    weight: float
+    """The sum of the rows' weights."""
 
     @property
     def e_in(self) -> float:
         """The in-sample error: the weighted mean deviance."""
-        return self.deviance / self._weight
+        return self.deviance / self.weight
 
     @property
     def aic(self) -> float:
@@ -52,26 +52,29 @@ class GlmFit(InferenceFit):
     def _figures(self, figure: str, linear: Floats, y: Array | None = None) -> Floats:
         return _core.glm_figures(self.family, figure, linear, y)
 
-    def _mean(self, linear: Floats) -> Floats:
+    def inverse_link(self, linear: Floats) -> Floats:
         return self._figures("mean", linear)
 
-    def _residuals(self, rows: Rows) -> Floats:
-        return self._figures("residual", self._linear(rows), rows.take(rows.y).ravel())
+    def row_residuals(self, rows: Rows) -> Floats:
+        return self._figures("residual", self.linear_predictor(rows), rows.take(rows.y).ravel())
 
     def _losses(self, rows: Rows, loss: str) -> Floats:
         if loss == "squared":
             return super()._losses(rows, loss)
-        return self._figures("deviance", self._linear(rows), rows.take(rows.y).ravel())
+        return self._figures("deviance", self.linear_predictor(rows), rows.take(rows.y).ravel())
 
-    def _scores(self, rows: Rows) -> tuple[Floats, Floats]:
-        """The score and the working weight of each row in use, as a sandwich needs them."""
-        linear = self._linear(rows)
+    def loss_depends_on(self, loss: str) -> dict[str, str]:
+        return {"family": self.family} if loss == "deviance" else {}
+
+    def scores(self, rows: Rows) -> Scores:
+        """What a sandwich sums, for the rows in use."""
+        linear = self.linear_predictor(rows)
         scores = self._figures("residual", linear, rows.take(rows.y).ravel())
         working = self._figures("variance", linear)
         if (weights := rows.used_weights()) is not None:
             scores *= weights
             working *= weights
-        return scores, working
+        return Scores(scores, working)
 
     def _facts(self) -> dict[str, Any]:
         return super()._facts() | {
@@ -95,7 +98,7 @@ class LogisticFit(GlmFit):
     @property
     def classes(self) -> tuple[Any, Any]:
         """The response's two classes: the other one, then the event."""
-        return self._schema.classes or (0, 1)
+        return self.schema.classes or (0, 1)
 
     @property
     def event(self) -> Any:

@@ -1,6 +1,7 @@
 """The results of generalised least squares."""
 
 import math
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -26,33 +27,25 @@ class GLSFit(InferenceFit):
     """The errors' standard deviation where the covariance and the weight are 1."""
     loglik: float
     solver: str
-    digits: float
-    """A cautious estimate of the correct digits in `coef`, for this covariance or ρ."""
-
-    _meat: Floats
-    _residual_rms: float
-    _unbiased_sigma: float  # on n − rank degrees of freedom, whatever the method
-    _error_parameters: int  # σ, and ρ if it was estimated
-
-    @property
-    def e_in(self) -> float:
-        """The in-sample error: the weighted mean of the squared residuals, not whitened."""
-        return self._residual_rms * self._residual_rms
+    unbiased_sigma: float
+    """`sigma` on n − rank degrees of freedom, whatever the method."""
+    error_parameters: int
+    """How many were estimated: σ, and perhaps ρ."""
 
     @property
     def aic(self) -> float:
         """Akaike's information criterion, which counts σ and an estimated ρ."""
-        return 2 * (self.rank + self._error_parameters) - 2 * self.loglik
+        return 2 * (self.rank + self.error_parameters) - 2 * self.loglik
 
     @property
     def bic(self) -> float:
         """The Bayesian information criterion; REML counts n − rank observations."""
         count = self.df_resid if self.method == "reml" else self.n
-        return math.log(count or math.nan) * (self.rank + self._error_parameters) - 2 * self.loglik
+        return math.log(count or math.nan) * (self.rank + self.error_parameters) - 2 * self.loglik
 
     @property
     def _error_scale(self) -> float:
-        return self._unbiased_sigma
+        return self.unbiased_sigma
 
     @property
     def _error_model(self) -> str:
@@ -77,6 +70,10 @@ class AR1Fit(GLSFit):
     """The correlation of consecutive errors."""
     last_residual: float
     """The residual of the last row, times the root of its weight."""
+
+    @property
+    def is_serial(self) -> bool:
+        return True
 
     def forecast(
         self,
@@ -109,16 +106,16 @@ class AR1Fit(GLSFit):
         mean += memory * residual * spread
         if interval is None:
             return mean
-        self._interval_weights(X, interval, weights, len(mean))
+        self._check_interval(interval)
         if last_row is None:
             raise ValueError(
                 "A forecast's interval depends on the series' last row, which a fit does not "
                 "keep. Pass history=, as a table or as (X, y)."
             )
-        encoder = self._schema.encoder
-        z = _core.predict(encoder, encoder.encode(X), *self._whitening)
+        encoder = self.schema.encoder
+        z = _core.predict(encoder, encoder.encode(X), _whitening(self.solution), True)
         z -= np.outer(memory * spread, last_row)
-        variances = ((z @ self._meat) * z).sum(axis=1)
+        variances = ((z @ self.errors.meat) * z).sum(axis=1)
         if interval == "prediction":
             variances += (1 - memory * memory) * spread * spread
         half = np.sqrt(variances) * (self._critical_value(check_level(level)) * self._error_scale)
@@ -129,21 +126,26 @@ class AR1Fit(GLSFit):
         X, y, weights = (
             (*history, None, None)[:3] if type(history) is tuple else (history, None, None)
         )
-        rows = reread_rows(self._schema, X, y, "drop", {"weights": weights})
-        if "weights" in self._schema.options and rows.weights is None:
+        rows = reread_rows(self.schema, X, y, "drop", {"weights": weights})
+        if "weights" in self.schema.options and rows.weights is None:
             raise ValueError("This fit is weighted, so pass history=(X, y, weights).")
         last = rows.subset(np.array([rows.size - 1]))
         root = 1.0 if last.weights is None else math.sqrt(last.take(last.weights)[0])
-        return root * self._residuals(last)[0], root * whitened_rows(self, last)[0]
+        return root * self.row_residuals(last)[0], root * whitened_rows(self, last)[0]
 
     @property
     def _error_model(self) -> str:
         return (
-            f"AR(1), ρ = {self.rho:.6g} ({'estimated' if self._error_parameters > 1 else 'given'})"
+            f"AR(1), ρ = {self.rho:.6g} ({'estimated' if self.error_parameters > 1 else 'given'})"
         )
 
 
 def whitened_rows(fit: InferenceFit, rows: Rows) -> Floats:
     """The rows in use times the fit's root."""
     zeros = np.broadcast_to(0.0, (len(rows.y), fit.rank))
-    return -_core.residuals(rows._replace(y=zeros), *fit._whitening)
+    return -_core.residuals(replace(rows, y=zeros), _whitening(fit.solution), True)
+
+
+def _whitening(solution: _core.Solution) -> _core.Solution:
+    """The linear function whose outputs are a row's whitened columns."""
+    return _core.Solution(coef=solution.root, center=solution.center, level=solution.center_root)

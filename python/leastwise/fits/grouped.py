@@ -1,13 +1,12 @@
 """The result of one least-squares fit for each group of rows."""
 
-from functools import cached_property
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from .. import _core
-from .._record import Record, read_only
+from .._record import ArrayRecord, cached, read_only
 from .._types import Data, Floats, Integers
 from ..errors import describe_rows, listing
 from ..inputs.groups import reread_groups
@@ -17,52 +16,55 @@ from .frames import make_frame
 from .summary import Section, Summary, table_cells
 
 
-class GroupedFit(Record):
+class GroupedFit(ArrayRecord):
     """A table of fits. Every array has a row or an entry for each of `groups`."""
 
-    n: Integers
-    """The observations used in each group."""
-    rank: Integers
-    """The independent terms in each group."""
-    digits: Floats
-    """A cautious estimate of the correct digits in each group's coefficients."""
+    schema: Schema
+    solution: _core.GroupedSolution
+    keys: tuple[tuple[Any, ...], ...]
+    """For each column of `by`, every group's label."""
     n_dropped: int
     """The rows left out for missing values, in all."""
     se_kind: str = "classical"
+    robust_errors: Floats | None = None
+    """Terms × groups, unless the errors are classical."""
 
-    _schema: Schema
-    _keys: tuple[tuple[Any, ...], ...]  # for each column of `by`, every group's label
-    # As in `LeastSquaresFit`, with a last axis for the group.
-    _coef: Floats
-    _center: Floats
-    _level: Floats
-    _unit_errors: Floats
-    _residual_rms: Floats
-    _total_rms: Floats
-    _root_weight: Floats
-    _robust_errors: Floats | None = None
+    @cached
+    def n(self) -> Integers:
+        """The observations used in each group."""
+        return self.solution.n
+
+    @property
+    def rank(self) -> Integers:
+        """The independent terms in each group."""
+        return self.solution.rank
+
+    @property
+    def digits(self) -> Floats:
+        """A cautious estimate of the correct digits in each group's coefficients."""
+        return self.solution.digits
 
     @property
     def groups(self) -> list[Any]:
         """Each group's label, in order: a tuple where `by` had several columns."""
-        return list(self._keys[0] if len(self._keys) == 1 else zip(*self._keys, strict=True))
+        return list(self.keys[0] if len(self.keys) == 1 else zip(*self.keys, strict=True))
 
     @property
     def names(self) -> list[str]:
         """The name of each column of `coef` and `se`."""
-        return self._schema.names
+        return self.schema.names
 
     @property
     def coef(self) -> Floats:
         """The coefficients: groups × terms, the bias first."""
-        return self._coef.T
+        return self.solution.coef.T
 
-    @cached_property
+    @cached
     def se(self) -> Floats:
         """Their standard errors; NaN where a group cannot give one."""
-        if self._robust_errors is not None:
-            return self._robust_errors.T
-        return read_only((self._unit_errors * self.sigma).T)
+        if self.robust_errors is not None:
+            return self.robust_errors.T
+        return read_only((self.solution.unit_errors * self.sigma).T)
 
     @property
     def df_resid(self) -> Integers:
@@ -72,27 +74,30 @@ class GroupedFit(Record):
     @property
     def e_in(self) -> Floats:
         """The weighted mean of the squared residuals."""
-        return self._residual_rms**2
+        return self.solution.residual_rms**2
 
     @property
     def sigma(self) -> Floats:
         """The residual standard deviation at unit weight."""
         freedom = np.where(self.df_resid > 0, self.df_resid, np.nan)
-        return np.asarray(self._residual_rms * self._root_weight / np.sqrt(freedom))
+        return np.asarray(self.solution.residual_rms * self.solution.root_weight / np.sqrt(freedom))
 
     @property
     def r2(self) -> Floats:
         """The share of y's variance explained; NaN where y is constant."""
         with np.errstate(invalid="ignore"):
-            return np.asarray(np.maximum(1 - (self._residual_rms / self._total_rms) ** 2, 0))
+            return np.asarray(
+                np.maximum(1 - (self.solution.residual_rms / self.solution.total_rms) ** 2, 0)
+            )
 
     @property
     def status(self) -> list[str]:
         """Each group's trouble, or "ok"."""
         status, names = ["ok"] * len(self.n), np.array(self.names, dtype=object)
+        unknown, df_resid = np.isnan(self.solution.unit_errors), self.df_resid
         for g in np.flatnonzero(np.isnan(self.se).any(axis=1)):
-            aliased = names[np.isnan(self._unit_errors[:, g])].tolist()
-            if self.n[g] <= len(names) and self.df_resid[g] == 0:
+            aliased = names[unknown[:, g]].tolist()
+            if self.n[g] <= len(names) and df_resid[g] == 0:
                 status[g] = "too few rows"
             else:
                 status[g] = f"aliased: {listing(aliased)}" if aliased else "no standard errors"
@@ -103,11 +108,11 @@ class GroupedFit(Record):
 
         `by` is read again from its columns if the fit named them. An unseen group is an error.
         """
-        return self._predict(X, self._schema.encoder.encode(X), by)
+        return self._predict(X, self.schema.encoder.encode(X), by)
 
     def residuals(self, X: Data, y: Data = None, *, by: Data = None) -> Floats:
         """Return y minus the prediction for each row of `(X, y)` or of a table."""
-        rows = reread_rows(self._schema, X, y, "keep")
+        rows = reread_rows(self.schema, X, y, "keep")
         _core.rows_with_gaps(rows)  # for its refusal of an infinite y
         return np.asarray(rows.y.reshape(-1) - self._predict(X, rows.x, by))
 
@@ -118,10 +123,10 @@ class GroupedFit(Record):
     def summary(self, most: int = 20) -> Summary:
         """Report the first `most` groups as a table, for the terminal or a notebook."""
         columns = {head: values[:most] for head, values in self._table().items()}
-        for head in self._key_names:
+        for head in self.key_names:
             del columns[head]
         facts = (
-            ("Response", self._schema.responses[0]),
+            ("Response", self.schema.responses[0]),
             ("Rows", f"{self.n.sum():,} used, {self.n_dropped:,} dropped for missing values"),
             (
                 "Groups",
@@ -144,15 +149,16 @@ class GroupedFit(Record):
         return repr(self.summary(most=6))
 
     @property
-    def _key_names(self) -> tuple[str, ...]:
-        count = len(self._keys)
+    def key_names(self) -> tuple[str, ...]:
+        """The name of each column of `by`."""
+        count = len(self.keys)
         unnamed = ("group",) if count == 1 else tuple(f"group{k + 1}" for k in range(count))
-        return dict(self._schema.option_columns).get("by", unnamed)
+        return dict(self.schema.option_columns).get("by", unnamed)
 
     def _table(self) -> dict[str, Any]:
-        columns: list[tuple[str, Any]] = [*zip(self._key_names, map(list, self._keys), strict=True)]
+        columns: list[tuple[str, Any]] = [*zip(self.key_names, map(list, self.keys), strict=True)]
         for j, name in enumerate(self.names):
-            columns += [(name, self._coef[j]), (f"se({name})", self.se[:, j])]
+            columns += [(name, self.solution.coef[j]), (f"se({name})", self.se[:, j])]
         columns += [("n", self.n), ("e_in", self.e_in), ("r2", self.r2), ("status", self.status)]
         table: dict[str, Any] = {}
         for head, values in columns:
@@ -165,9 +171,9 @@ class GroupedFit(Record):
     def _predict(self, X: Data, x: list[Block], by: Data) -> Floats:
         first = x[0]
         length = len(first if isinstance(first, np.ndarray) else first.codes)
-        codes, keys = reread_groups(self._schema, X, by, length)
-        if len(keys) != len(self._keys):
-            raise ValueError(f"by has {len(keys)} columns, but the fit has {len(self._keys)}.")
+        codes, keys = reread_groups(self.schema, X, by, length)
+        if len(keys) != len(self.keys):
+            raise ValueError(f"by has {len(keys)} columns, but the fit has {len(self.keys)}.")
         places = [self._places.get(key, -1) for key in zip(*keys, strict=True)]
         groups = _core.recode(codes, places)
         if -1 in places:
@@ -177,10 +183,8 @@ class GroupedFit(Record):
             raise ValueError(
                 f"The fit has no group {label}, which is in {describe_rows(row, unseen.sum())}."
             )
-        return _core.predict_by_group(
-            self._schema.encoder, x, groups, self._center, self._level, self._coef
-        )
+        return _core.predict_by_group(self.schema.encoder, x, groups, self.solution)
 
-    @cached_property
+    @cached
     def _places(self) -> dict[tuple[Any, ...], int]:
-        return {key: g for g, key in enumerate(zip(*self._keys, strict=True))}
+        return {key: g for g, key in enumerate(zip(*self.keys, strict=True))}

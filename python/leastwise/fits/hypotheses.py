@@ -1,20 +1,18 @@
 """Wald tests of linear restrictions."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from .._record import Record
-from .._types import Floats
-
-if TYPE_CHECKING:
-    from .inference import InferenceFit
+from .. import _core
+from .._record import ArrayRecord
+from .._types import Array, Floats
 
 _CANCELLED = 2.0**-46  # a difference this small beside its operands is rounding
 
 
-class HypothesisTest(Record):
+class HypothesisTest(ArrayRecord):
     """An F test or, where `df_resid` is infinite, a χ² test. Many responses give arrays."""
 
     statistic: Any
@@ -47,28 +45,41 @@ def refer(squares: Any, df: int, df_resid: float = math.inf) -> HypothesisTest:
     return HypothesisTest(statistic=f, pvalue=fdtrc(df, df_resid, f), df=df, df_resid=df_resid)
 
 
-def wald_test(fit: "InferenceFit", matrix: Floats, target: Floats) -> HypothesisTest:
-    """Test matrix · coef = target. It is NaN where the covariance cannot support the test."""
-    coef, root = fit.coef.reshape(len(fit.coef), -1), fit._root
-    if fit._schema.intercept:
+def wald_test(
+    solution: _core.Solution,
+    meat: Floats | None,
+    scale: Array,
+    df_resid: float,
+    matrix: Floats,
+    target: Floats,
+) -> HypothesisTest:
+    """Test matrix · coef = target. It is NaN where the covariance cannot support the test.
+
+    The covariance is scale² · root · meat · rootᵀ, and the result has the shape of `scale`.
+    """
+    coef, root = solution.coef, solution.root
+    if len(coef) > len(solution.center):
         # In terms of the level at the centre, columns far from zero cancel nothing.
-        matrix = matrix - np.outer(matrix[:, 0], [0, *fit._center])
-        coef, root = np.vstack([fit._level, coef[1:]]), np.vstack([fit._center_root, root[1:]])
+        matrix = matrix - np.outer(matrix[:, 0], [0, *solution.center])
+        coef, root = (
+            np.vstack([solution.level, coef[1:]]),
+            np.vstack([solution.center_root, root[1:]]),
+        )
     matrix, target = _independent(matrix, target, np.abs(root).max(axis=1))
     directions = matrix @ root
     size = np.abs(directions).max(axis=1, keepdims=True)
     basis, triangle = np.linalg.qr((directions / size).T)
     gaps = np.linalg.solve(triangle.T, (matrix @ coef - target[:, None]) / size)
     with np.errstate(divide="ignore", invalid="ignore"):
-        if fit._meat is not None:
-            meats = np.moveaxis(np.atleast_3d(fit._meat), 2, 0)
+        if meat is not None:
+            meats = np.moveaxis(np.atleast_3d(meat), 2, 0)
             variances, axes = np.linalg.eigh(basis.T @ np.nan_to_num(meats) @ basis)
             # Fewer clusters than restrictions, say, leave directions with no variance.
             least = 1e-13 * np.abs(meats).max(axis=(1, 2))[:, None]
             variances = np.where(variances > least, variances, np.nan)
             gaps = ((gaps.T[:, None] @ axes)[:, 0] / np.sqrt(variances)).T
-        squares = np.square(gaps / fit._error_scale).sum(axis=0)
-    return refer(squares if fit.coef.ndim == 2 else squares[0], len(matrix), fit.df_test)
+        squares = np.square(gaps / scale).sum(axis=0)
+    return refer(squares if scale.ndim else squares[0], len(matrix), df_resid)
 
 
 def _independent(matrix: Floats, target: Floats, units: Floats) -> tuple[Floats, Floats]:

@@ -1,22 +1,21 @@
 """Standard errors, tests and intervals for any fit whose coefficients have a covariance."""
 
 import math
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from .. import _core
 from .._options import check_level
-from .._record import read_only
-from .._types import Array, Data, Floats, Whitening
+from .._record import cached, read_only
+from .._types import Array, Data, Floats
 from ..errors import listing
 from ..inputs.rows import Block
 from .base import Fit
 from .estimates import along_rows, interval_columns, t_bound
-
-if TYPE_CHECKING:
-    from .hypotheses import HypothesisTest
+from .hypotheses import HypothesisTest, wald_test
+from .restrictions import read_restrictions
+from .sandwich import Errors
 
 
 class InferenceFit(Fit):
@@ -27,19 +26,21 @@ class InferenceFit(Fit):
 
     intervals: ClassVar[tuple[str, ...]] = ("confidence",)
 
-    rank: int
-    """The number of independent terms, the bias included."""
-    se_kind: str = "classical"
-    """The kind of standard errors."""
+    errors: Errors = Errors()
 
-    # `LeastSquaresFit` in cpp/include/leastwise/least_squares.hpp defines these three.
-    _root: Floats
-    _center_root: Floats
-    _unit_errors: Floats
-    # Rank × rank, with a last axis if `coef` has one. None is the identity.
-    _meat: Floats | None = None
-    _min_norm: bool = False  # aliased columns share the fit, instead of being left out
-    _clusters: tuple[int, ...] = ()  # how many there are in each direction
+    @property
+    def rank(self) -> int:
+        """The number of independent terms, the bias included."""
+        return self.solution.rank
+
+    @property
+    def se_kind(self) -> str:
+        """The kind of standard errors."""
+        return self.errors.kind
+
+    @property
+    def is_serial(self) -> bool:
+        return self.se_kind.startswith("HAC")
 
     @property
     def _error_scale(self) -> Any:
@@ -59,48 +60,48 @@ class InferenceFit(Fit):
     @property
     def df_test(self) -> float:
         """The degrees of freedom behind `pvalues`, `conf_int` and `test`; infinite for z tests."""
-        return min(self._clusters) - 1 if self._clusters else self._df_unclustered
+        return min(self.errors.clusters) - 1 if self.errors.clusters else self._df_unclustered
 
-    @cached_property
+    @cached
     def se(self) -> Floats:
         """The standard errors of `coef`; NaN for an aliased column."""
-        errors = along_rows(self._unit_errors, self.coef)
-        if self._meat is not None:
-            unit = self._root / self._unit_errors[:, None]
+        errors = along_rows(self.solution.unit_errors, self.coef)
+        if self.errors.meat is not None:
+            unit = self.solution.root / self.solution.unit_errors[:, None]
             errors = errors * _root_or_nan(
-                self._by_output(lambda meat: ((unit @ meat) * unit).sum(axis=1))
+                self._for_each_meat(lambda meat: ((unit @ meat) * unit).sum(axis=1))
             )
         return read_only(errors * self._output_scale)
 
-    @cached_property
+    @cached
     def cov(self) -> Floats:
         """The covariance matrix of `coef`; NaN for an aliased column."""
-        unit = self._root / self._unit_errors[:, None]
-        inner = self._by_output(lambda meat: (unit if meat is None else unit @ meat) @ unit.T)
-        errors = along_rows(self._unit_errors, self.coef) * self._output_scale
+        unit = self.solution.root / self.solution.unit_errors[:, None]
+        inner = self._for_each_meat(lambda meat: (unit if meat is None else unit @ meat) @ unit.T)
+        errors = along_rows(self.solution.unit_errors, self.coef) * self._output_scale
         covariance = errors[:, None] * inner * errors[None, :]
         return read_only(covariance / 2 + covariance.swapaxes(0, 1) / 2)
 
-    @cached_property
+    @property
     def statistic(self) -> Floats:
         """Each coefficient over its standard error."""
         with np.errstate(divide="ignore", invalid="ignore"):
-            return read_only(self.coef / self.se)
+            return self.coef / self.se
 
-    @cached_property
+    @property
     def pvalues(self) -> Floats:
         """The two-sided p-value of each coefficient against zero."""
         from scipy.special import ndtr, stdtr
 
         tail, df = -np.abs(self.statistic), self.df_test
-        return read_only(2 * (ndtr(tail) if math.isinf(df) else stdtr(df, tail)))
+        return np.asarray(2 * (ndtr(tail) if math.isinf(df) else stdtr(df, tail)))
 
     def conf_int(self, level: float = 0.95) -> Floats:
         """Return a row of (lower, upper) for each coefficient."""
         half = self._critical_value(check_level(level)) * self.se
         return np.stack([self.coef - half, self.coef + half], axis=1)
 
-    def test(self, *hypotheses: Data, value: Data = None) -> "HypothesisTest":
+    def test(self, *hypotheses: Data, value: Data = None) -> HypothesisTest:
         """Test hypotheses jointly, by Wald's method on the fit's own rows and covariance.
 
         Each is the name of a coefficient or of a formula's term, to test that it can be dropped;
@@ -108,16 +109,15 @@ class InferenceFit(Fit):
         matrix R with a column for each coefficient. `value` is the right-hand side r of
         R · coef = r, by default zero. With no hypothesis, all slopes are tested against zero.
         """
-        from .hypotheses import wald_test
-        from .restrictions import read_restrictions
-
-        unknown = np.isnan(self._unit_errors)
-        in_model = ~unknown | self._min_norm
-        matrix, target = read_restrictions(self._schema, in_model, hypotheses, value)
+        unknown = np.isnan(self.solution.unit_errors)
+        in_model = ~unknown | self.solution.min_norm
+        matrix, target = read_restrictions(self.schema, in_model, hypotheses, value)
         if len(faults := np.flatnonzero(matrix.any(axis=0) & unknown)):
             names = [self.names[j] for j in faults]
             raise ValueError(f"Aliased coefficients cannot be tested: {listing(names)}.")
-        return wald_test(self, matrix, target)
+        return wald_test(
+            self.solution, self.errors.meat, self._output_scale, self.df_test, matrix, target
+        )
 
     def _critical_value(self, level: float) -> float:
         from scipy.special import ndtri
@@ -129,20 +129,18 @@ class InferenceFit(Fit):
     def _output_scale(self) -> Any:
         return np.broadcast_to(self._error_scale, self.coef.shape[1:])
 
-    def _by_output(self, compute: Any) -> Floats:
+    def _for_each_meat(self, compute: Any) -> Floats:
         """Run `compute(meat)` for each column of `coef`, so that the result broadcasts to them."""
-        if self._meat is not None and self._meat.ndim == 3:
-            return np.stack([compute(meat) for meat in np.moveaxis(self._meat, 2, 0)], axis=-1)
-        result: Floats = compute(self._meat)
+        if self.errors.meat is not None and self.errors.meat.ndim == 3:
+            return np.stack(
+                [compute(meat) for meat in np.moveaxis(self.errors.meat, 2, 0)], axis=-1
+            )
+        result: Floats = compute(self.errors.meat)
         return result[..., None] if self.coef.ndim == 2 else result
 
     def _unit_variances(self, x: list[Block]) -> Floats:
         """The variance of each new row's linear predictor, over scale²."""
-        return self._by_output(lambda meat: _core.new_row_variances(x, self._whitening, meat))
-
-    @property
-    def _whitening(self) -> Whitening:
-        return self._center, self._center_root, self._root
+        return self._for_each_meat(lambda meat: _core.new_row_variances(x, self.solution, meat))
 
     def _half_width(
         self, x: list[Block], interval: str, level: float, weights: Array | None
@@ -159,8 +157,8 @@ class InferenceFit(Fit):
     def _facts(self) -> dict[str, Any]:
         df = self.df_test
         distribution = "normal tests" if math.isinf(df) else f"t on {df:,} degrees of freedom"
-        clusters = f", {' and '.join(f'{g:,}' for g in self._clusters)} clusters"
-        errors = f"{self.se_kind}{clusters if self._clusters else ''}; {distribution}"
+        clusters = f", {' and '.join(f'{g:,}' for g in self.errors.clusters)} clusters"
+        errors = f"{self.se_kind}{clusters if self.errors.clusters else ''}; {distribution}"
         return {**super()._facts(), "Standard errors": errors}
 
     def _columns(self, level: float) -> dict[str, Floats]:

@@ -1,16 +1,17 @@
 """The result of ordinary or weighted least squares."""
 
 import math
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from .._types import Data
 from ..inputs.reading import reread_rows
+from ..inputs.rows import Rows
+from .diagnostics import Diagnostics, diagnose
+from .estimates import along_rows
 from .inference import InferenceFit
-
-if TYPE_CHECKING:
-    from .diagnostics import Diagnostics
+from .sandwich import Scores
 
 
 class LeastSquaresFit(InferenceFit):
@@ -21,25 +22,12 @@ class LeastSquaresFit(InferenceFit):
 
     solver: str
     """How it was solved: "ldlt", "extended ldlt" or "qr"."""
-    digits: float
-    """A cautious estimate of the correct digits in `coef`, normwise on scaled columns."""
-
-    # `LeastSquaresFit` in cpp/include/leastwise/least_squares.hpp defines these.
-    _residual_rms: Any
-    _total_rms: Any
-    _root_weight: float
-    _log_weight: float
-
-    @property
-    def e_in(self) -> Any:
-        """The in-sample error: the weighted mean of the squared residuals."""
-        return self._residual_rms * self._residual_rms
 
     @property
     def sigma(self) -> Any:
         """The residual standard deviation at unit weight; NaN with no degrees of freedom."""
         freedom = self.df_resid**0.5 if self.df_resid else np.nan
-        return self._residual_rms * (self._root_weight / freedom)
+        return self.by_output(self.solution.residual_rms) * (self.solution.root_weight / freedom)
 
     @property
     def r2(self) -> Any:
@@ -50,14 +38,16 @@ class LeastSquaresFit(InferenceFit):
     def r2_adj(self) -> Any:
         """R², with each variance divided by its degrees of freedom."""
         freedom = self.df_resid or np.nan
-        return 1 - self._unexplained * ((self.n - self._schema.intercept) / freedom)
+        return 1 - self._unexplained * ((self.n - self.schema.intercept) / freedom)
 
     @property
     def loglik(self) -> Any:
         """The Gaussian log-likelihood at its maximum, where σ² is E_in · Σw / N."""
         with np.errstate(divide="ignore"):
-            log_sigma = np.log(self._residual_rms) + math.log(self._root_weight / self.n**0.5)
-        return self._log_weight / 2 - self.n * (log_sigma + (math.log(2 * math.pi) + 1) / 2)
+            log_sigma = np.log(self.by_output(self.solution.residual_rms)) + math.log(
+                self.solution.root_weight / self.n**0.5
+            )
+        return self.solution.log_weight / 2 - self.n * (log_sigma + (math.log(2 * math.pi) + 1) / 2)
 
     @property
     def aic(self) -> Any:
@@ -71,22 +61,36 @@ class LeastSquaresFit(InferenceFit):
 
     def diagnostics(
         self, X: Data, y: Data = None, *, weights: Data = None, frequency: Data = None
-    ) -> "Diagnostics":
+    ) -> Diagnostics:
         """Check the fit against its own rows, given as `(X, y)` or as a table."""
-        from .diagnostics import diagnose
-
         options = {"weights": weights, "frequency": frequency}
         missing = "drop" if self.n_dropped else None  # a row may have lacked only its cluster
-        rows = reread_rows(self._schema, X, y, missing, options | {"cluster": None})
+        rows = reread_rows(self.schema, X, y, missing, options | {"cluster": None})
         for name in options:
-            if name in self._schema.options and name not in rows.numbers:
+            if name in self.schema.options and name not in rows.numbers:
                 raise ValueError(f"This fit has {name}, so its diagnostics need {name}= too.")
-        return diagnose(self, rows)
+        return diagnose(self.solution, rows, self.row_residuals(rows), self.sigma)
+
+    def scores(self, rows: Rows) -> Scores:
+        """What a sandwich sums, for the rows in use."""
+        values = self.row_residuals(rows)
+        # An exact fit has no scale, and its residuals are only rounding.
+        values /= np.where(self.sigma > 0, self.sigma, np.inf)
+        weights = rows.used_option("weights")
+        if weights is not None:
+            values *= along_rows(weights, values)
+        return Scores(values, weights)
 
     @property
     def _unexplained(self) -> Any:
         with np.errstate(invalid="ignore"):
-            return np.divide(self._residual_rms, self._total_rms) ** 2
+            return (
+                np.divide(
+                    self.by_output(self.solution.residual_rms),
+                    self.by_output(self.solution.total_rms),
+                )
+                ** 2
+            )
 
     @property
     def _error_scale(self) -> Any:
@@ -94,11 +98,11 @@ class LeastSquaresFit(InferenceFit):
 
     def _facts(self) -> dict[str, Any]:
         facts = super()._facts()
-        shared = self._min_norm and self.rank < len(self.coef)
+        shared = self.solution.min_norm and self.rank < len(self.coef)
         if shared:
             facts["Solution"] = f"minimum norm, rank {self.rank:,}"
         facts |= {"Residual deviation": self.sigma, "R²": self.r2, "Adjusted R²": self.r2_adj}
-        if self.rank > self._schema.intercept and not shared:
+        if self.rank > self.schema.intercept and not shared:
             lines = self.test().lines()
-            facts["All slopes zero"] = lines if self._outputs else lines[0]
+            facts["All slopes zero"] = lines if self.outputs else lines[0]
         return facts | {"Log-likelihood": self.loglik, "AIC": self.aic, "BIC": self.bic}

@@ -3,12 +3,12 @@
 import numpy as np
 
 from .. import _core
-from .._record import Record
+from .._record import ArrayRecord
 from .._types import Floats
 from .estimates import t_bound
 
 
-class Posterior(Record):
+class Posterior(ArrayRecord):
     """The distribution of δ, where a term differs from its posterior mean by unit · scale · δ.
 
     The terms are the level at the fit's centre, if there is a bias, and then the slopes. In

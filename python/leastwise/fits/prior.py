@@ -1,14 +1,16 @@
 """The conjugate prior of linear regression."""
 
+from typing import Any, Self
+
 import numpy as np
 
-from .._record import Record
+from .._record import ArrayRecord
 from .._types import Data, Floats
 from ..inputs.rows import Schema
 from ..inputs.tables import labels_of
 
 
-class NormalInverseGamma(Record):
+class NormalInverseGamma(ArrayRecord):
     """σ² ~ InverseGamma(shape, scale), and coef | σ² ~ Normal(mean, σ² · covariance).
 
     The coefficients are in the data's units, the bias first. `mean` is one number for all of them
@@ -20,36 +22,47 @@ class NormalInverseGamma(Record):
     scale: float
 
     # The inverse of the covariance is diag(1 / deviation²) + rootᵀ · root. Either may be absent.
-    _deviation: Floats | None = None
-    _root: Floats | None = None
-    _schema: Schema | None = None  # of the fit whose posterior this is
-    _labels: tuple[tuple[str, ...], ...] = ()  # that `mean` and `covariance` came with
+    deviation: Floats | None = None
+    root: Floats | None = None
+    schema: Schema | None = None  # of the fit whose posterior this is
+    labels: tuple[tuple[str, ...], ...] = ()  # that `mean` and `covariance` came with
 
     def __init__(self, mean: Data, covariance: Data, shape: float, scale: float) -> None:
         labels = tuple(tuple(map(str, labels_of(part))) for part in (mean, covariance))
         mean, spread = _finite(mean, "mean", 1), _finite(covariance, "covariance", 2)
         if mean.ndim and spread.ndim and len(mean) != len(spread):
             raise ValueError(f"mean has {len(mean)} entries, but covariance has {len(spread)}.")
-        super().__init__(
+        self._fill(
             mean=mean,
             shape=float(_positive(_finite(shape, "shape", 0), "shape")),
             scale=float(_positive(_finite(scale, "scale", 0), "scale")),
-            _deviation=None
+            deviation=None
             if spread.ndim == 2
             else np.asarray(np.sqrt(_positive(spread, "covariance"))),
-            _root=_inverse_root(spread) if spread.ndim == 2 else None,
-            _labels=labels,
+            root=_inverse_root(spread) if spread.ndim == 2 else None,
+            labels=labels,
         )
+
+    @classmethod
+    def of_fields(cls, **fields: Any) -> Self:
+        """Build one from its fields, as a posterior is built."""
+        prior = object.__new__(cls)
+        prior._fill(**fields)
+        return prior
+
+    def _fill(self, **fields: Any) -> None:
+        vars(self).update(fields)
+        self.__post_init__()
 
     @property
     def covariance(self) -> Floats:
         """The coefficients' covariance over σ²: a matrix, unless only variances were given."""
-        if self._root is None:
-            assert self._deviation is not None
-            return self._deviation**2
-        root = self._root
-        if self._deviation is not None:
-            root = np.vstack([root, np.diag(1 / self._deviation)])
+        if self.root is None:
+            assert self.deviation is not None
+            return self.deviation**2
+        root = self.root
+        if self.deviation is not None:
+            root = np.vstack([root, np.diag(1 / self.deviation)])
         inverse = np.linalg.inv(triangular_root(root))
         return np.asarray(inverse @ inverse.T)
 

@@ -18,8 +18,6 @@ class RobustFit(InferenceFit):
     losses: ClassVar[tuple[str, ...]] = ("squared", "absolute")
     solver: ClassVar[str] = "newton"
 
-    digits: float
-    """A cautious estimate of the correct digits in `coef`, normwise on scaled columns."""
     loss: str
     """Either "huber" or "tukey"."""
     tuning: float
@@ -28,16 +26,10 @@ class RobustFit(InferenceFit):
     """The median absolute residual over 0.6745. Zero if most rows are fitted exactly."""
     iterations: int
     """The number of passes over all the rows, after the start."""
-
-    # `RobustFit` in cpp/include/leastwise/robust.hpp defines these.
-    _deviation: float
-    _resolution: float
-    _residual_rms: float
-
-    @property
-    def e_in(self) -> float:
-        """The in-sample error: the weighted mean of the squared residuals, outliers included."""
-        return self._residual_rms * self._residual_rms
+    deviation: float
+    """The covariance is deviation² · root · rootᵀ (Huber 1981)."""
+    resolution: float
+    """A residual below this, times the root of its weight, is only rounding."""
 
     def robust_weights(self, X: Data, y: Data = None, *, weights: Data = None) -> Floats:
         """Return the weight, from 0 to 1, that the loss gives each row of `(X, y)` or of a table.
@@ -46,23 +38,25 @@ class RobustFit(InferenceFit):
         the result. A row with a missing value, or of zero weight, gives NaN.
         """
         sizes = np.abs(self.residuals(X, y))
-        prior = reread_option(self._schema, X, "weights", weights, len(sizes))
+        prior = reread_option(self.schema, X, "weights", weights, len(sizes))
         if prior is not None:
             if (prior < 0).any():
                 raise ValueError(f"weights is negative in row {(prior < 0).argmax()}.")
             sizes *= np.sqrt(np.where(prior > 0, prior, np.nan), dtype=np.float64)
-        elif "weights" in self._schema.options:
+        elif "weights" in self.schema.options:
             raise ValueError("This fit is weighted, so its rows need their weights. Pass weights=.")
         if self.scale == 0:
-            return np.heaviside(self._resolution - sizes, 1.0)
+            return np.heaviside(self.resolution - sizes, 1.0)
         return _core.robust_weights(self.loss, self.tuning, sizes / self.scale)
 
     @property
     def _error_scale(self) -> float:
-        return self._deviation
+        return self.deviation
 
     def _losses(self, rows: Rows, loss: str) -> Floats:
-        return np.abs(self._residuals(rows)) if loss == "absolute" else super()._losses(rows, loss)
+        return (
+            np.abs(self.row_residuals(rows)) if loss == "absolute" else super()._losses(rows, loss)
+        )
 
     def _facts(self) -> dict[str, Any]:
         return super()._facts() | {

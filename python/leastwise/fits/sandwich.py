@@ -1,26 +1,67 @@
 """Heteroskedasticity-, cluster- and autocorrelation-consistent covariances.
 
 A row's score is the derivative of its log-likelihood by its linear predictor, such as w · r, in
-units of the fit's error scale. The core's passes sum scores times whitened rows, and the sums of
-batches add up. `sandwich` turns the sums into the meat of an `InferenceFit`.
+units of the fit's error scale. One pass sums scores times whitened rows, and batches' sums merge.
 """
 
-from typing import Any, Literal, TypeAlias
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from .. import _core
 from .._options import check_choice, is_count
-from .._types import Array, Floats, Integers, Whitening
+from .._record import ArrayRecord
+from .._types import Array, Floats
+from ..inputs.reading import read_rows
 from ..inputs.rows import Labels, Rows
+from ..sources.clusters import ClusterSums, number_clusters
+from ..sources.source import Source
 
 ErrorKind: TypeAlias = Literal["classical", "HC0", "HC1", "HC2", "HC3", "HAC"]
 
 _LEVERAGE_POWER = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
 
 
-def error_kind(se: str, clustered: bool, lags: int | None = None) -> str:
-    """Check a model's `se=`, `cluster=` and `lags=`. Return `se`, or "CR1" for clusters."""
+class Errors(ArrayRecord):
+    """The kind of a fit's standard errors, and what they add to its root."""
+
+    kind: str = "classical"
+    meat: Floats | None = None
+    """Rank × rank, with a last axis if `coef` has one. None is the identity."""
+    clusters: tuple[int, ...] = ()
+    """How many there are in each direction."""
+
+
+class Scores(NamedTuple):
+    """These belong to the rows in use, and describe one copy of a repeated row."""
+
+    values: Floats  # with a column for each of many responses
+    weights: Array | None  # the working weights; None for ones
+
+    @property
+    def by_response(self) -> Floats:
+        return self.values.reshape(len(self.values), -1).T
+
+
+@dataclass(frozen=True)
+class ErrorRequest:
+    """A model's `se=`, `cluster=` and `lags=`, once checked."""
+
+    kind: str  # `se`, or "CR1" for clusters
+    lags: int | None
+
+    @property
+    def job(self) -> str:
+        return f"{self.kind} standard errors"
+
+
+def request_errors(se: str, clustered: bool, lags: int | None) -> ErrorRequest | None:
+    """Check those options. Classical errors need no pass, and give None."""
+    if se == "classical" and not clustered and lags is None:
+        return None
     check_choice("se", se, ("classical", *_LEVERAGE_POWER, "HAC"))
     if clustered and se != "classical":
         raise ValueError(f"cluster= gives its own errors (CR1), so it cannot go with se={se!r}.")
@@ -31,75 +72,40 @@ def error_kind(se: str, clustered: bool, lags: int | None = None) -> str:
         raise ValueError('se="HAC" needs lags=, the longest lag at which errors are correlated.')
     elif not is_count(lags):
         raise ValueError(f"lags must be a whole number, 0 or more, not {lags!r}.")
-    return "CR1" if clustered else se
+    return ErrorRequest("CR1" if clustered else se, lags)
 
 
 def sandwich(
-    rows: Rows,
-    whitening: Whitening,
-    scores: Floats,
-    weights: Array | None,
-    kind: str,
-    lags: int | None = None,
-) -> dict[str, Any]:
-    """Return the fields of an `InferenceFit` for a kind of errors other than "classical".
-
-    `scores` and the working `weights` (None for ones) belong to the rows in use, and describe one
-    copy of a repeated row. Scores of many responses have a column for each.
-    """
-    counts: list[int] = []
+    source: Source,
+    solution: _core.Solution,
+    scores: Callable[[Rows], Scores],
+    request: ErrorRequest,
+) -> Errors:
+    """Make one pass over the rows that `solution` was fitted to."""
+    n, kind, lags, counts = solution.n, request.kind, request.lags, []
+    freedom = n - solution.rank if n > solution.rank else np.nan
     if kind == "CR1":
-        ways = _cluster_codes(rows)
-        counts, totals = [count for _, count in ways], cluster_scores(rows, scores)
-        sums = [_stack([_core.cluster_meat(rows, whitening, s, *w) for s in totals]) for w in ways]
-    elif kind == "HAC":
-        assert lags is not None
-        check_lags(lags, rows.n, "frequency" in rows.numbers)
-        sums = [bartlett_sums(rows, whitening, scores, lags)]
-    else:
-        sums = [row_sums(rows, whitening, scores, weights, kind)]
-    return sandwich_fields(kind, lags, rows.n, sums, counts, many=scores.ndim == 2)
-
-
-def sandwich_fields(
-    kind: str, lags: int | None, n: int, sums: list[Floats], counts: list[int], many: bool
-) -> dict[str, Any]:
-    """Apply the small-sample factors to the sums of all rows, each rank × rank × responses.
-
-    Clusters have a sum and a count for each direction and, with two, for their intersection.
-    """
-    rank = len(sums[0])
-    freedom = n - rank if n > rank else np.nan
-    fields: dict[str, Any] = {"se_kind": f"HAC (Bartlett, lags={lags})" if kind == "HAC" else kind}
-    if kind == "CR1":
+        visit = partial(_sum_clusters, solution, scores, source.table is not None)
+        ways = [_finish(way, solution) for way in source.reduce(visit, _add_ways)]
+        counts = [way.clusters for way in ways]
         if min(counts) < 2:
             raise ValueError(
                 "Clustered errors need at least two clusters, but all rows are in one."
             )
-        meats = [part * (count / (count - 1)) for part, count in zip(sums, counts, strict=True)]
+        meats = [way.meat * (way.clusters / (way.clusters - 1)) for way in ways]
         # Cameron, Gelbach and Miller (2011): the two directions, less their intersection.
         meat = meats[0] if len(meats) == 1 else meats[0] + meats[1] - meats[2]
         meat *= (n - 1) / freedom
-        fields["_clusters"] = tuple(counts[:2])
+    elif lags is not None:
+        check_lags(lags, n, "frequency" in source.schema.options)
+        reach = 0 if source.table else lags
+        meat = source.reduce(partial(_sum_stretch, solution, scores, lags, reach)).meat
+        kind = f"HAC (Bartlett, lags={lags})"
     else:
-        meat = sums[0] * (n / freedom if kind == "HC1" else 1)
-    fields["_meat"] = meat if many else meat[..., 0]
-    return fields
-
-
-def row_sums(
-    rows: Rows, whitening: Whitening, scores: Floats, weights: Array | None, kind: str
-) -> Floats:
-    """Sum the meat of "HC0" to "HC3" over some rows."""
-    power, repeats = _LEVERAGE_POWER[kind], rows.used_option("frequency")
-    return _stack(
-        [_core.row_meat(rows, whitening, s, power, weights, repeats) for s in by_response(scores)]
-    )
-
-
-def bartlett_sums(rows: Rows, whitening: Whitening, scores: Floats, lags: int) -> Floats:
-    """Sum the meat of "HAC" over the pairs within one stretch of rows."""
-    return _stack([_core.bartlett_meat(rows, whitening, s, lags) for s in by_response(scores)])
+        meat = source.reduce(partial(_sum_rows, solution, scores, _LEVERAGE_POWER[kind]))
+        meat *= n / freedom if kind == "HC1" else 1
+    many = source.schema.many_responses
+    return Errors(kind=kind, meat=meat if many else meat[..., 0], clusters=tuple(counts[:2]))
 
 
 def check_lags(lags: int, n: int, repeated: bool) -> None:
@@ -118,24 +124,102 @@ def cluster_labels(rows: Rows) -> tuple[Labels, ...]:
     return labels
 
 
-def cluster_scores(rows: Rows, scores: Floats) -> Floats:
-    """Return, for each response, what each row with its repeats adds to its cluster."""
-    frequency = rows.used_option("frequency")
-    return by_response(scores) if frequency is None else by_response(scores) * frequency
+def _sum_rows(
+    solution: _core.Solution, scores: Callable[[Rows], Scores], power: int, rows: Rows
+) -> Floats:
+    found, repeats = scores(rows), rows.used_option("frequency")
+    return np.dstack(
+        [
+            _core.row_meat(rows, solution, s, power, found.weights, repeats)
+            for s in found.by_response
+        ]
+    )
 
 
-def by_response(scores: Floats) -> Floats:
-    """Return a row of scores for each response."""
-    return scores.reshape(len(scores), -1).T
+class _Direction(NamedTuple):
+    meat: Floats
+    clusters: int
 
 
-def _cluster_codes(rows: Rows) -> list[tuple[Integers, int]]:
-    """Number the clusters in use in each direction and, with two, in their intersection."""
-    ways = [_core.number_groups(rows.take(column.codes)) for column in cluster_labels(rows)]
-    if len(ways) == 2:
-        ways.append(_core.number_groups(ways[0][0].astype(np.int64) * ways[1][1] + ways[1][0]))
+def _sum_clusters(
+    solution: _core.Solution, scores: Callable[[Rows], Scores], whole: bool, rows: Rows
+) -> list[ClusterSums | _Direction]:
+    """Clusters that are `whole` in these rows need no labels, and those of one row no sums."""
+    columns, totals = cluster_labels(rows), scores(rows).by_response
+    if (frequency := rows.used_option("frequency")) is not None:
+        totals = totals * frequency
+    ways: list[ClusterSums | _Direction] = []
+    for direction in [columns] if len(columns) == 1 else [columns[:1], columns[1:], columns]:
+        codes, count = number_clusters(rows, direction)
+        add_up = _core.cluster_meat if whole else _core.cluster_sums
+        sums = [add_up(rows, solution, own, codes, count) for own in totals]
+        if whole:
+            ways.append(_Direction(np.dstack(sums), count))
+        else:
+            ways.append(ClusterSums.of(rows, direction, codes, np.vstack(sums)))
     return ways
 
 
-def _stack(meats: list[Floats]) -> Floats:
-    return meats[0][..., None] if len(meats) == 1 else np.stack(meats, axis=-1)
+def _add_ways(first: list[Any], second: list[Any]) -> list[Any]:
+    return [ours + theirs for ours, theirs in zip(first, second, strict=True)]
+
+
+def _finish(way: ClusterSums | _Direction, solution: _core.Solution) -> _Direction:
+    if isinstance(way, _Direction):
+        return way
+    whitened = _whiten(way.total(), solution)
+    return _Direction(np.dstack([own.T @ own for own in whitened]), len(whitened[0]))
+
+
+def _whiten(sums: Floats, solution: _core.Solution) -> list[Floats]:
+    """Turn stacked `cluster_sums` into Σ score · z: clusters × rank for each response."""
+    root = solution.root
+    basis = np.vstack([solution.center_root, root[len(root) - len(solution.center) :]])
+    return [own[: len(basis)].T @ basis for own in np.vsplit(sums, len(solution.level))]
+
+
+@dataclass(frozen=True)
+class _Stretch:
+    """Consecutive rows: their meat, and score · z for the rows within `lags` of either end."""
+
+    lags: int
+    meat: Floats
+    head: Floats
+    tail: Floats
+
+    def __add__(self, later: "_Stretch") -> "_Stretch":
+        meat, lags = self.meat + later.meat, self.lags
+        if lags:
+            # The pairs that straddle the join are those of both ends together, less each end's own.
+            both = _bartlett(np.concatenate([self.tail, later.head]), lags)
+            meat += both - _bartlett(self.tail, lags) - _bartlett(later.head, lags)
+        head = np.concatenate([self.head, later.head])[:lags]
+        return _Stretch(lags, meat, head, np.concatenate([self.tail, later.tail])[-lags:])
+
+
+def _sum_stretch(
+    solution: _core.Solution, scores: Callable[[Rows], Scores], lags: int, reach: int, rows: Rows
+) -> _Stretch:
+    """`reach` is how many rows at each end another stretch may need."""
+    values, reach = scores(rows).by_response, min(reach, rows.size)
+    meat = np.dstack([_core.bartlett_meat(rows, solution, own, lags) for own in values])
+    ends = np.empty((0, len(values), len(meat)))
+    if reach:
+        places = np.r_[:reach, rows.size - reach : rows.size]
+        part, each = rows.subset(places), np.arange(2 * reach)
+        sums = [_core.cluster_sums(part, solution, own[places], each, len(each)) for own in values]
+        ends = np.stack(_whiten(np.vstack(sums), solution), axis=1)
+    return _Stretch(lags, meat, ends[:reach], ends[reach:])
+
+
+def _bartlett(terms: Floats, lags: int) -> Floats:
+    """The Bartlett sum of terms that are whitened and multiplied by their scores already."""
+    count, _, rank = terms.shape
+    zeros, ones = np.zeros(rank), np.ones(count)
+    identity = _core.Solution(
+        coef=zeros, center=zeros, level=np.zeros(1), root=np.eye(rank), center_root=zeros
+    )
+    responses = terms.transpose(1, 0, 2)
+    return np.dstack(
+        [_core.bartlett_meat(read_rows(z, ones), identity, ones, lags) for z in responses]
+    )

@@ -5,13 +5,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .. import _core
-from .._record import Record
+from .._record import ArrayRecord
 from .._types import Array, Data, Floats
 from ..inputs.rows import Schema
 from .base import Fit
 
 
-class ErrorCurve(Record):
+class ErrorCurve(ArrayRecord):
     """Each candidate's estimated E_out, from the most shrinkage to the least."""
 
     candidates: Array
@@ -35,7 +35,7 @@ class ErrorCurve(Record):
         )
 
 
-class CoefficientPath(Record):
+class CoefficientPath(ArrayRecord):
     """The elastic net's solutions for many penalties."""
 
     penalties: Floats
@@ -43,17 +43,17 @@ class CoefficientPath(Record):
     """A row for each penalty, in the data's own units, the bias first."""
     l1_ratio: float
 
-    _schema: Schema
+    schema: Schema
 
     @property
     def names(self) -> list[str]:
         """The name of each column of `coef`."""
-        return self._schema.names
+        return self.schema.names
 
     @property
     def n_selected(self) -> Array:
         """How many slopes are not zero, for each penalty."""
-        return np.asarray(np.count_nonzero(self.coef[:, self._schema.intercept :], axis=1))
+        return np.asarray(np.count_nonzero(self.coef[:, self.schema.intercept :], axis=1))
 
     def __repr__(self) -> str:
         return (
@@ -67,21 +67,12 @@ class ShrinkageFit(Fit):
 
     solver: str
     """How it was solved."""
-    digits: float
-    """A cautious estimate of the correct digits in the slopes, normwise on scaled columns."""
-
-    _residual_rms: float
-    _total_rms: float
-
-    @property
-    def e_in(self) -> float:
-        """The in-sample error: the weighted mean of the squared residuals, without any penalty."""
-        return self._residual_rms * self._residual_rms
 
     @property
     def r2(self) -> float:
         """The share of y's variance explained: uncentred without a bias, NaN for a constant y."""
-        return 1 - (self._residual_rms / self._total_rms) ** 2 if self._total_rms else np.nan
+        residual, total = self.solution.residual_rms[0], self.solution.total_rms[0]
+        return float(1 - (residual / total) ** 2) if total else np.nan
 
     def _facts(self) -> dict[str, Any]:
         return super()._facts() | {"R²": self.r2}
@@ -133,11 +124,11 @@ class ElasticNetFit(TunedFit):
     @property
     def selected(self) -> list[str]:
         """The columns whose slopes are not zero."""
-        names = self._schema.encoder.names
-        return [names[j] for j in np.flatnonzero(self.coef[self._schema.intercept :])]
+        names = self.schema.encoder.names
+        return [names[j] for j in np.flatnonzero(self.coef[self.schema.intercept :])]
 
     def _amount(self) -> dict[str, Any]:
-        selected = f"{len(self.selected):,} of {len(self._center):,} columns"
+        selected = f"{len(self.selected):,} of {len(self.solution.center):,} columns"
         return {"Penalty": self.penalty, "L1 ratio": self.l1_ratio, "Selected": selected}
 
 
@@ -149,10 +140,10 @@ class LassoFit(ElasticNetFit):
     @property
     def df_resid(self) -> float:
         """The rows less the bias and the selected columns. NaN if there is no penalty."""
-        return self.n - self._schema.intercept - len(self.selected) if self.penalty else np.nan
+        return self.n - self.schema.intercept - len(self.selected) if self.penalty else np.nan
 
 
-class PrincipalComponentFit(TunedFit):
+class PrincipalComponentFit(TunedFit, ArrayRecord):
     """A regression on the leading principal components."""
 
     title: ClassVar[str] = "Principal component regression"
@@ -164,20 +155,21 @@ class PrincipalComponentFit(TunedFit):
     """The population variance of each kept component."""
     explained_variance_ratio: Floats
     """Its share of the scaled columns' total variance."""
-
-    _column_scale: Floats
+    column_scale: Floats
+    """What each centred predictor is multiplied by; zero for one that is left out."""
 
     @property
     def df_resid(self) -> float:
         """The rows less the components and the bias, or the constant column that serves as one."""
-        bias = self._schema.intercept or bool(self.coef[self._column_scale == 0].any())
+        bias = self.schema.intercept or bool(self.coef[self.column_scale == 0].any())
         return self.n - self.components - bias
 
     def scores(self, X: Data) -> Floats:
         """Return each row's value on each kept component."""
-        encoder, weights = self._schema.encoder, self.loadings * self._column_scale[:, None]
+        encoder, weights = self.schema.encoder, self.loadings * self.column_scale[:, None]
         origin = np.zeros(self.components)
-        return _core.predict(encoder, encoder.encode(X), self._center, origin, weights)
+        scores = _core.Solution(coef=weights, center=self.solution.center, level=origin)
+        return _core.predict(encoder, encoder.encode(X), scores, True)
 
     def _amount(self) -> dict[str, Any]:
         share = self.explained_variance_ratio.sum()

@@ -1,12 +1,10 @@
 """Numeric arrays, checked without being copied."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from .._types import REAL_KINDS, Array, Data
 from .columns import to_array
-from .rows import Block, Encoder, Labels, Schema
+from .rows import Block, Encoder, Labels
 from .tables import Table, is_series, is_table, read_column
 
 _NOT_NUMBERS = {
@@ -94,15 +92,3 @@ class ArrayEncoder(Encoder):
                 "For a single row, pass X.reshape(1, -1)."
             )
         return [array]
-
-
-@lru_cache(maxsize=32)
-def array_schema(x_shape: tuple[int, ...], y_shape: tuple[int, ...], intercept: bool) -> Schema:
-    """Name the columns of arrays whose rows have these shapes."""
-    names = tuple(f"x{j + 1}" for j in range(x_shape[0] if x_shape else 1))
-    return Schema(
-        encoder=ArrayEncoder(names=names),
-        intercept=intercept,
-        responses=tuple(f"y{j + 1}" for j in range(y_shape[0])) if y_shape else ("y",),
-        many_responses=bool(y_shape),
-    )

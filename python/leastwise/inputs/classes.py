@@ -1,5 +1,6 @@
 """A response of two classes."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from .._types import Array, Integers
 from ..errors import describe_rows, listing
 from .columns import Column
 from .labels import drop_unused, match_levels
-from .rows import not_finite
+from .rows import Rows, not_finite
 
 
 def two_classes(column: Column, selection: Integers | None, event: object) -> tuple[Any, Any]:
@@ -28,8 +29,14 @@ def two_classes(column: Column, selection: Integers | None, event: object) -> tu
     return (later, earlier) if event == earlier else (earlier, later)
 
 
-def events(column: Column, selection: Integers | None, classes: tuple[Any, Any]) -> Array:
-    """Return 1 for the event, 0 for the other class and NaN for a gap."""
+def with_events(rows: Rows) -> Rows:
+    """Turn a response of labels into 1 for the schema's event, 0 otherwise and NaN for a gap."""
+    if rows.classes is None or rows.schema.classes is None:
+        return rows
+    return replace(rows, y=_events(rows.classes, rows.selection, rows.schema.classes), classes=None)
+
+
+def _events(column: Column, selection: Integers | None, classes: tuple[Any, Any]) -> Array:
     labels = drop_unused(column.labels, selection)
     codes, unknown = match_levels(labels, classes)
     if unknown is not None:

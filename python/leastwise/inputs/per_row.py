@@ -1,6 +1,7 @@
 """Weights, offsets and labels that go with the rows, and the choice of the rows to use."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import reduce
 from typing import TypeAlias
 
@@ -10,9 +11,9 @@ from .. import _core
 from .._types import Array, Data, Integers, Mask
 from ..errors import describe_rows
 from .arrays import as_labels, as_vector
-from .columns import is_masked
+from .columns import Column, is_masked
 from .labels import drop_unused
-from .rows import Block, Labels, NoRowsError, Relearner, Rows, Schema, missing_values, not_finite
+from .rows import Block, Labels, NoRowsError, Rows, Schema, missing_values, not_finite
 from .tables import Table, check_indexes, is_series, is_table
 
 NUMBER_OPTIONS = ("weights", "frequency", "offset")
@@ -50,15 +51,31 @@ class PerRow:
         self.selection = options.get("among", self.selection)
 
     def rows(
-        self, x: list[Block], y: Array, schema: Schema, relearner: Relearner | None = None
+        self,
+        x: list[Block],
+        y: Array,
+        schema: Schema,
+        table: Table | None = None,
+        classes: Column | None = None,
     ) -> Rows:
         """Join these options to the columns that they go with."""
         numbers = self.numbers
         weights = numbers.get("weights", numbers.get("frequency"))
         if "weights" in numbers and "frequency" in numbers:
             weights = np.multiply(numbers["weights"], numbers["frequency"], dtype=np.float64)
+        if self.given:
+            schema = replace(schema, options=self.given)
         return Rows(
-            x, y, weights, self.selection, schema, self.n_dropped, numbers, self.labels, relearner
+            x,
+            y,
+            schema,
+            weights,
+            self.selection,
+            self.n_dropped,
+            numbers,
+            self.labels,
+            table,
+            classes,
         )
 
     def take(self, values: Array) -> Array:

@@ -1,23 +1,19 @@
-"""From a model function's arguments to `Rows`."""
+"""From one table or one pair of arrays to `Rows`."""
 
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
 
-from numpy import ndarray
+import numpy as np
 
-from .. import _core
-from .._options import check_missing, check_switch
-from .._record import replace
 from .._types import Array, Data
-from .arrays import ArrayEncoder, array_schema, as_numbers
-from .classes import events, two_classes
-from .columns import Column
-from .libraries import table_library
-from .per_row import PerRow, check_aligned, check_length, read_numbers
-from .responses import read_response, response_names
-from .rows import NOTHING, Block, NoRowsError, Rows, Schema
-from .streamed import refuse_stream
-from .tables import Table, is_series, is_table, read_column
+from .array_rows import read_arrays
+from .batches import Batch, refuse_stream
+from .classes import two_classes, with_events
+from .formula.encoder import TableEncoder
+from .per_row import check_aligned, read_numbers
+from .rows import NOTHING, Rows, Schema
+from .table_rows import read_table, reread_table
+from .tables import Table, is_series, is_table
 
 
 def read_rows(
@@ -26,45 +22,29 @@ def read_rows(
     intercept: bool = True,
     missing: str | None = None,
     options: Mapping[str, Data] = NOTHING,
-    *,
     binary: bool = False,
     event: object = None,
 ) -> Rows:
     """Read `(X, y)` or `(formula, table)` for fitting.
 
-    `options` holds the per-row arguments, of which None means absent: "weights", "frequency" and
-    "offset" are numbers; "cluster", "by" and "folds" are labels, in one or more columns. With a
-    table they may name its columns. With `binary`, the response has exactly two classes and becomes
-    1 for `event` (by default the later).
+    `options` holds the per-row arguments that were given: "weights", "frequency" and "offset" are
+    numbers; "cluster", "by" and "folds" are labels, in one or more columns. With a table they may
+    name its columns. With `binary`, the response has exactly two classes and becomes 1 for `event`
+    (by default the later).
 
     `Rows` given as `X` pass through, so that a caller can fit any model to a subset of them.
     Unless rows are being dropped, NaN and infinity in X and y are left for the core's pass to find.
     """
-    if type(intercept) is not bool:
-        check_switch("intercept", intercept)
     if type(X) is Rows:
         return X
-    check_missing(missing)
-    if type(X) is not ndarray:
-        if not table_library(type(y if type(X) is str else X)):
-            refuse_stream(X, y)
-        if isinstance(X, str) or is_table(X) or is_series(X):
-            from .table_rows import read_table
-
-            return read_table(X, y, bool(intercept), missing, options, binary, event)
-    x = as_numbers(X, "X")
-    if binary:
-        column = read_column(y, "y")
-        schema = array_schema(x.shape[1:], (), bool(intercept))
-        response = column.labels.codes
+    if isinstance(X, np.ndarray) or not (isinstance(X, str) or is_table(X) or is_series(X)):
+        rows = read_arrays(X, y, intercept, missing, options, binary)
     else:
-        column, response = None, as_numbers(y, "y")
-        schema = array_schema(x.shape[1:], response.shape[1:], bool(intercept))
-    if type(y) is not ndarray and (names := response_names(y)):
-        schema = replace(schema, responses=names)
-    if options:
-        check_aligned(X, y, options)
-    return _assemble(x, response, schema, missing, options, column, {"X": X, "y": y}, event)
+        rows = read_table(X, y, intercept, missing, options, binary)
+    if rows.classes is None:
+        return rows
+    classes = two_classes(rows.classes, rows.selection, event)
+    return with_events(replace(rows, schema=replace(rows.schema, classes=classes)))
 
 
 def reread_rows(
@@ -81,22 +61,18 @@ def reread_rows(
     """
     if type(X) is Rows:
         return X
-    if type(X) is not ndarray:
-        refuse_stream(X, y)
-    if missing != "keep":
-        check_missing(missing)
-    if not isinstance(schema.encoder, ArrayEncoder):
-        from .table_rows import reread_table
-
-        if rows := reread_table(schema, X, y, missing, options):
-            return rows
-    check_aligned(X, y, options)
-    x = ArrayEncoder(names=schema.encoder.names).encode(X)[0]
-    column = read_column(y, "y") if schema.classes else None
-    response = column.labels.codes if column else read_response(y, schema)
-    if missing == "keep":
-        return _assemble(x, response, schema, None, options, column, NOTHING)
-    return _assemble(x, response, schema, missing, options, column, {"X": X, "y": y})
+    refuse_stream(X, y)
+    encoder, table = schema.encoder, None
+    if isinstance(encoder, TableEncoder):
+        if isinstance(X, str):
+            encoder.require_formula(X)
+            X, y = y, None
+        table = encoder.table_of(X)
+    if table is None:
+        rows = read_arrays(X, y, schema.intercept, missing, options, bool(schema.classes), schema)
+    else:
+        rows = reread_table(schema, table, Batch(X, y, options), missing)
+    return with_events(rows)
 
 
 def reread_option(schema: Schema, X: Data, name: str, given: Data, length: int) -> Array | None:
@@ -114,37 +90,11 @@ def reread_option(schema: Schema, X: Data, name: str, given: Data, length: int) 
     return read_numbers(given, name, length, table)
 
 
-def _assemble(
-    x: Any,
-    y: Array,
-    schema: Schema,
-    missing: str | None,
-    options: Mapping[str, Data],
-    classes: Column | None,
-    given: Mapping[str, Data],
-    event: object = None,
-) -> Rows:
-    length = len(y)
-    if length != len(x):
-        check_length("y", length, len(x))
-    if not y.size:
-        raise ValueError("y has no columns.") if length else NoRowsError()
-    if not (schema.intercept or schema.encoder.names):
-        raise ValueError("There is nothing to fit: X has no columns and intercept=False.")
-    blocks: list[Block] = [x]
-    per_row = PerRow(options, length)
-    gaps = per_row.gaps()
-    if missing == "drop":
-        rows = Rows(blocks, y, None, per_row.selection, schema, 0, NOTHING, NOTHING)
-        gaps["X or y"] = _core.rows_with_gaps(rows)
-        if classes:
-            gaps["y"] = per_row.take(y) < 0
-    else:
-        per_row.refuse_masked({**given, **options})
-    per_row.settle(gaps, drop=missing == "drop")
-    if classes:
-        known = schema.classes or two_classes(classes, per_row.selection, event)
-        y, schema = events(classes, per_row.selection, known), replace(schema, classes=known)
-    if per_row.given:
-        schema = replace(schema, options=per_row.given)
-    return per_row.rows(blocks, y, schema)
+def recode(rows: Rows, schema: Schema) -> Rows:
+    """Give rows the columns and classes of `schema`, which was learnt from other rows too."""
+    x, y, own = rows.x, rows.y, rows.schema.responses
+    if isinstance(encoder := schema.encoder, TableEncoder) and rows.table is not None:
+        x = encoder.design.blocks(encoder.batch(rows.table, encoder.columns, rows.selection))
+    if own != schema.responses and set(own) == set(schema.responses):
+        y = y[:, [own.index(name) for name in schema.responses]]
+    return with_events(replace(rows, x=x, y=y, schema=schema))

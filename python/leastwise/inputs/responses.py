@@ -1,6 +1,9 @@
 """A response that is given apart from the predictors."""
 
-from .._record import replace
+from dataclasses import replace
+
+import numpy as np
+
 from .._types import Array, Data
 from .arrays import as_numbers
 from .rows import Rows, Schema
@@ -13,6 +16,13 @@ def response_names(y: Data) -> tuple[str, ...]:
         return tuple(Table(y).names)
     name = series_name(y)
     return (name,) if name else ()
+
+
+def name_responses(y: Data, values: Array) -> tuple[str, ...]:
+    """Those names, or else made-up ones for the columns of the `values` read from `y`."""
+    if type(y) is not np.ndarray and (names := response_names(y)):
+        return names
+    return ("y",) if values.ndim == 1 else tuple(f"y{j + 1}" for j in range(values.shape[1]))
 
 
 def read_response(y: Data, schema: Schema) -> Array:
@@ -39,4 +49,4 @@ def with_one_response(rows: Rows) -> Rows:
     """Do the same for rows, whose y becomes 1-D."""
     if rows.y.ndim == 1:
         return rows
-    return rows._replace(schema=one_response(rows.schema), y=rows.y[:, 0])
+    return replace(rows, schema=one_response(rows.schema), y=rows.y[:, 0])

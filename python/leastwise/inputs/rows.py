@@ -1,14 +1,19 @@
 """Validated rows in the form that the core reads in place."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from types import MappingProxyType
-from typing import Any, NamedTuple, NoReturn, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
-from .._record import Record, replace
+from .._record import Record
 from .._types import Array, Data, Floats, Integers
 from ..errors import describe_rows
+
+if TYPE_CHECKING:
+    from .columns import Column
+    from .tables import Table
 
 NOTHING: Mapping[str, Any] = MappingProxyType({})
 DROP_ADVICE = 'Pass missing="drop" to leave those rows out.'
@@ -55,6 +60,10 @@ class Encoder(Record):
         """What a reader needs in order to interpret the names: reference levels and units."""
         return []
 
+    def require_formula(self, text: str) -> None:
+        """Refuse a formula that is not the one that these columns came from."""
+        raise ValueError(f"The formula {text!r} is not the one that was fitted.")
+
     def refuse(self, column: int, row: int, count: int, is_nan: bool) -> NoReturn:
         """Report a value that is not finite. The bindings call this when the core meets one."""
         raise not_finite(f"column {self.names[column]!r}", row, count, is_nan)
@@ -82,16 +91,9 @@ class Schema(Record):
         return replace(self, responses=(name,), many_responses=False)
 
 
-class Relearner(Protocol):
-    """The table behind rows whose formula learns from them, as `scale`, `poly` and `bs` do."""
-
-    def learns(self, rows: "Rows", penalised: bool) -> bool: ...
-
-    def relearn(self, rows: "Rows", training: "Rows") -> "Rows": ...
-
-
-class Rows(NamedTuple):
-    """A model's input. The bindings read the first four fields by position.
+@dataclass(slots=True)
+class Rows:
+    """A model's input: one table, or one batch of many.
 
     Every array has one entry for each row that the user gave. `selection` picks those in use, so
     leaving rows out copies nothing, and per-row results from the core follow its order.
@@ -99,13 +101,18 @@ class Rows(NamedTuple):
 
     x: list[Block]
     y: Array  # 1-D, or 2-D for many responses
-    weights: Array | None  # times the frequencies, and positive in every row in use
-    selection: Integers | None  # contiguous int64; None means all rows
     schema: Schema
-    n_dropped: int  # rows left out for missing values
-    numbers: Mapping[str, Array]  # "weights" as given, "frequency", "offset": finite where in use
-    labels: Mapping[str, tuple[Labels, ...]]  # "cluster", "by", "folds": present where in use
-    relearner: Relearner | None = None
+    weights: Array | None = None  # times the frequencies, and positive in every row in use
+    selection: Integers | None = None  # contiguous int64; None means all rows
+    n_dropped: int = 0  # rows left out for missing values
+    # "weights" as given, "frequency" and "offset", which are finite where in use.
+    numbers: Mapping[str, Array] = field(default_factory=dict)
+    # "cluster", "by" and "folds", which are present where in use.
+    labels: Mapping[str, tuple[Labels, ...]] = field(default_factory=dict)
+    table: "Table | None" = None  # that `x` was made from, so that it can be made again
+    classes: "Column | None" = None  # a response of labels, while `y` still holds their codes
+    batch: int | None = None  # its number, if it is one of many
+    start: int = 0  # how many rows in use the earlier batches have
 
     @property
     def size(self) -> int:
@@ -146,21 +153,7 @@ class Rows(NamedTuple):
     def subset(self, positions: Integers) -> "Rows":
         """Narrow to the given positions among the rows in use."""
         chosen = positions if self.selection is None else self.selection[positions]
-        return self._replace(selection=np.ascontiguousarray(chosen, dtype=np.int64))
-
-    def learns(self, penalised: bool = True) -> bool:
-        """Whether `relearn` can change a fit's predictions, so that each fold needs it.
-
-        Without a penalty only the span of the columns matters, which `poly` seldom changes.
-        """
-        return self.relearner is not None and self.relearner.learns(self, penalised)
-
-    def relearn(self, positions: Integers) -> "Rows":
-        """Encode the same rows with transforms learnt from those at `positions` alone.
-
-        Levels are kept, so the columns have the same names in every fold.
-        """
-        return self.relearner.relearn(self, self.subset(positions)) if self.relearner else self
+        return replace(self, selection=np.ascontiguousarray(chosen, dtype=np.int64))
 
     def refuse(self, column: int, row: int, count: int, is_nan: bool) -> NoReturn:
         """Like `Encoder.refuse`, where the responses follow the predictors."""

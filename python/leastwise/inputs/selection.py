@@ -1,15 +1,16 @@
 """Chooses the rows of a table that a model uses."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from .. import _core
-from .._types import Array, Data, Mask
+from .._types import Array, Mask
 from ..errors import DroppedRowsWarning, warn
+from .batches import Batch
 from .columns import CodedColumn, Column
 from .mistakes import line_ending_advice
-from .per_row import PerRow, check_length
+from .per_row import PerRow, check_aligned, check_length
 from .rows import NoRowsError
 from .tables import Table
 
@@ -18,12 +19,13 @@ def choose_rows(
     table: Table,
     columns: Sequence[str],
     y: Array | Column | None,
-    options: Mapping[str, Data],
+    batch: Batch,
     missing: str | None,
     is_formula: bool,
-    y_as_given: Data = None,
 ) -> PerRow:
     """Read the options, and leave out rows of zero weight and, if asked, rows with gaps."""
+    options = batch.options
+    check_aligned(batch.X, batch.y, options)
     if y is not None:
         check_length("y", len(y.values if isinstance(y, Column) else y), table.length)
     if not table.length:
@@ -35,7 +37,7 @@ def choose_rows(
         sources = [table[name] for name in columns] + ([y] if isinstance(y, Column) else [])
         numbers = y if isinstance(y, np.ndarray) else None
         if not drop:
-            per_row.refuse_masked({**table.loose_columns(columns), "y": y_as_given, **options})
+            per_row.refuse_masked({**table.loose_columns(columns), "y": batch.y, **options})
         gaps |= _gaps(sources, numbers, per_row, scan_numbers=drop or is_formula)
     per_row.settle(gaps, drop)
     if per_row.n_dropped and missing is None:

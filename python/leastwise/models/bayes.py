@@ -1,17 +1,19 @@
 """Bayesian linear regression."""
 
+from .._core import Scaling
 from .._options import Missing
 from .._types import Data
 from ..errors import listing
 from ..fits.bayes import BayesFit
 from ..fits.prior import NormalInverseGamma
+from .model import Traits
 from .shrinkage.conjugate_prior import update_prior
 from .shrinkage.default_prior import integrate_scale
-from .shrinkage.options import Scaling
 from .shrinkage.spectrum import decompose
 from .shrinkage.training import read_training
 
 
+@Traits()
 def bayes(
     X: Data,
     y: Data = None,
@@ -39,14 +41,14 @@ def bayes(
             "prior must be None, a NormalInverseGamma or an earlier fit's .posterior, not "
             f"{type(prior).__name__}."
         )
-    earlier = prior._schema if prior else None
+    earlier = prior.schema if prior else None
     training = read_training(X, y, intercept, missing, weights, like=earlier, progress=progress)
     if earlier and (training.schema.names != earlier.names or intercept < earlier.intercept):
         raise ValueError(
             f"The prior is the posterior of a fit with the terms {listing(earlier.names)}, and "
             "this fit's are different."
         )
-    spectrum = decompose(training, Scaling(training.schema.intercept, "norm"))
+    spectrum = decompose(training, Scaling(intercept=training.schema.intercept, units="norm"))
     if prior is None:
         return integrate_scale(training, spectrum)
     return update_prior(training, spectrum, prior)

@@ -1,20 +1,23 @@
 """The lasso and the elastic net."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .. import _core
+from .._core import Scaling
 from .._options import Missing, Rule
 from .._types import Data, Floats
 from ..fits.shrinkage import CoefficientPath, ElasticNetFit, LassoFit
+from .model import Traits
 from .shrinkage import ridge_path
-from .shrinkage.options import Scaling, check_l1_ratio, read_candidates, read_scaling
+from .shrinkage.options import check_l1_ratio, read_candidates, read_scaling
 from .shrinkage.spectrum import decompose
 from .shrinkage.training import Training, coefficients, read_training
 from .shrinkage.tuning import choose_by_folds, fold_errors, folds_to_use, require_folds
 
 
+@Traits()
 def elastic_net(
     X: Data,
     y: Data = None,
@@ -70,15 +73,17 @@ def elastic_net(
         cv = choose_by_folds(training, penalties, errors, part.problem.unit[-1], rule)
         part, index = (part, cv.chosen) if cv.chosen < len(part.penalties) else (parts[1], 0)
     return (LassoFit if l1_ratio == 1 else ElasticNetFit)(
-        **training.path_fields(part.problem, part.path, index),
+        schema=training.schema,
+        solution=training.solution(part.problem, part.path, part.digits[index], index),
+        n_dropped=training.source.n_dropped,
         penalty=float(part.penalties[index]),
         l1_ratio=l1_ratio,
         cv=cv,
         solver=part.solver,
-        digits=float(part.digits[index]),
     )
 
 
+@Traits()
 def lasso(
     X: Data,
     y: Data = None,
@@ -140,18 +145,19 @@ def elastic_net_path(
     if given is not None and not np.array_equal(given, solved):
         order = np.searchsorted(-solved, -given.ravel())
         solved, coef = solved[order], coef[order]
-    return CoefficientPath(penalties=solved, coef=coef, l1_ratio=l1_ratio, _schema=training.schema)
+    return CoefficientPath(penalties=solved, coef=coef, l1_ratio=l1_ratio, schema=training.schema)
 
 
-class _Part(NamedTuple):
+@dataclass(frozen=True)
+class _Part:
     """The penalties that one solver took."""
 
     solver: str
     penalties: Floats
-    path: "_core.Path"
+    path: _core.Path
     digits: Floats
     fold_errors: Floats
-    problem: "_core.Standardized"
+    problem: _core.Standardized
 
 
 def _solve(
@@ -172,16 +178,17 @@ def _solve(
 def _solve_sparse(
     training: Training, scaling: Scaling, l1_ratio: float, penalties: Floats, with_digits: bool
 ) -> _Part:
+    found = training.sample.elastic_net(scaling, l1_ratio, penalties, with_digits)
     part = _Part(
-        "active set", *training.sample.elastic_net(scaling, l1_ratio, penalties, with_digits)
+        "active set", found.penalties, found.path, found.digits, found.fold_errors, found.problem
     )
-    if training.relearnt is None:
+    if not training.relearns:
         return part
 
-    def fit(rest: Training, _: int) -> "_core.Path":
+    def fit(rest: Training, _: int) -> _core.Path:
         return _solve_sparse(rest, scaling, l1_ratio, part.penalties, with_digits=False).path
 
-    return part._replace(fold_errors=fold_errors(training, fit))
+    return replace(part, fold_errors=fold_errors(training, fit))
 
 
 def _solve_ridge(

@@ -1,22 +1,25 @@
 """Logistic and Poisson regression."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from dataclasses import replace
+from typing import TypeVar
 
 from .. import _core
 from .._options import Missing, check_switch
-from .._record import replace
 from .._types import Data
 from ..errors import SeparationError, listing
 from ..fits.glm import GlmFit, LogisticFit, PoissonFit, check_counts
-from ..fits.sandwich import ErrorKind, error_kind, sandwich
-from ..inputs.rows import Rows, Schema
-from ..inputs.streamed import is_stream
-from .reweighted import build, read_single
+from ..fits.sandwich import ErrorKind, ErrorRequest, request_errors, sandwich
+from ..inputs.responses import one_response
+from ..sources.opening import open_source
+from ..sources.source import Source
+from .model import Traits
+from .reweighted import reported
 
 _G = TypeVar("_G", bound=GlmFit)
 
 
+@Traits(binary=True)
 def logistic(
     X: Data,
     y: Data = None,
@@ -54,13 +57,15 @@ def logistic(
     """
     check_switch("firth", firth)
     options = {"weights": weights, "offset": offset, "cluster": cluster}
-    if is_stream(X, y):
-        arguments = X, y, missing, options, progress
-        return _fit_stream(LogisticFit, arguments, intercept, se, lags, bool(firth), event)
-    rows = read_single("logistic", X, y, intercept, missing, options, binary=True, event=event)
-    return _fit_rows(LogisticFit, rows, se, lags, bool(firth))
+    request, job = request_errors(se, cluster is not None, lags), "logistic regression"
+    source = open_source(
+        X, y, intercept, missing, options, progress, rereads=job, binary=True, event=event
+    )
+    fit = _fit(LogisticFit, source, request, bool(firth))
+    return replace(fit, firth=True) if firth else fit
 
 
+@Traits()
 def poisson(
     X: Data,
     y: Data = None,
@@ -94,52 +99,33 @@ def poisson(
             maximum.
     """
     options = {"weights": weights, "offset": offset, "cluster": cluster}
-    if is_stream(X, y):
-        return _fit_stream(PoissonFit, (X, y, missing, options, progress), intercept, se, lags)
-    rows = read_single("poisson", X, y, intercept, missing, options)
-    check_counts(rows)
-    return _fit_rows(PoissonFit, rows, se, lags)
+    request, job = request_errors(se, cluster is not None, lags), "poisson regression"
+    source = open_source(
+        X, y, intercept, missing, options, progress, rereads=job, check=check_counts
+    )
+    return _fit(PoissonFit, source, request)
 
 
-def _fit_stream(
-    kind: type[_G],
-    arguments: tuple[Any, ...],
-    intercept: bool,
-    se: str,
-    lags: int | None,
-    firth: bool = False,
-    event: object = None,
-) -> _G:
-    from ..streams.likelihood import maximize
-    from ..streams.sandwich import stream_sandwich
-    from ..streams.stream import Stream
-
-    stream = Stream(*arguments)
-    errors = error_kind(se, "cluster" in stream.given, lags)
-    fit = _finish(kind, *maximize(stream, kind.family, intercept, firth, event), firth)
-    if errors == "classical":
+def _fit(kind: type[_G], source: Source, request: ErrorRequest | None, firth: bool = False) -> _G:
+    source.schema = schema = one_response(source.schema)
+    found = _core.glm(source, kind.family, schema.intercept, firth)
+    if isinstance(found, _core.Separation):
+        names = [schema.encoder.names[j] for j in found.columns]
+        raise _separation(kind.family, schema.responses[0], names, found.complete)
+    fit = kind(
+        schema=schema,
+        solution=found.solution,
+        n_dropped=source.n_dropped,
+        deviance=found.deviance,
+        null_deviance=found.null_deviance,
+        loglik=found.loglik,
+        iterations=found.iterations,
+        weight=found.weight,
+    )
+    reported(fit)
+    if request is None:
         return fit
-    return replace(fit, **stream_sandwich(stream, fit, fit._scores, errors, lags))
-
-
-def _fit_rows(kind: type[_G], rows: Rows, se: str, lags: int | None, firth: bool = False) -> _G:
-    errors = error_kind(se, "cluster" in rows.labels, lags)
-    fields = _core.glm(rows, kind.family, rows.schema.intercept, firth)
-    fit = _finish(kind, fields, rows.schema, rows.n_dropped, firth)
-    if errors == "classical":
-        return fit
-    return replace(fit, **sandwich(rows, fit._whitening, *fit._scores(rows), errors, lags))
-
-
-def _finish(
-    kind: type[_G], fields: dict[str, Any], schema: Schema, n_dropped: int, firth: bool
-) -> _G:
-    if "separated" in fields:
-        names = [schema.encoder.names[j] for j in fields["separated"]]
-        raise _separation(kind.family, schema.responses[0], names, fields["complete"])
-    if firth:
-        fields["firth"] = True
-    return build(kind, fields, schema, n_dropped)
+    return replace(fit, errors=sandwich(source, fit.solution, fit.scores, request))
 
 
 def _separation(

@@ -1,7 +1,8 @@
 """Generalised least squares."""
 
 import math
-from typing import Any, Literal, overload
+from dataclasses import replace
+from typing import Literal, overload
 
 import numpy as np
 
@@ -9,15 +10,15 @@ from .._options import Missing, check_choice
 from .._types import Data
 from ..fits.gls import AR1Fit, GLSFit, whitened_rows
 from ..fits.least_squares import LeastSquaresFit
+from ..fits.sandwich import Errors
 from ..inputs.per_row import check_aligned
-from ..inputs.reading import read_rows
-from ..inputs.responses import with_one_response
 from ..inputs.rows import Rows
-from ..moments import Moments
 from .correlated.autoregressive import AR1, SerialSums
 from .correlated.correction import Correction, correct_digits
 from .correlated.known import correct_known, read_covariance
+from .model import Traits
 from .ols import ols
+from .reweighted import open_single
 
 Method = Literal["reml", "ml"]
 
@@ -44,6 +45,7 @@ def gls(
     weights: Data = None,
     missing: Missing = None,
 ) -> GLSFit: ...
+@Traits(is_serial=lambda options: isinstance(options.get("covariance"), AR1))
 def gls(
     X: Data,
     y: Data = None,
@@ -67,12 +69,9 @@ def gls(
         missing: "raise" refuses NaN, the default for arrays. "drop" leaves those rows out.
     """
     check_choice("method", method, ("reml", "ml"))
-    if type(X) is Moments:
-        raise ValueError("gls needs the rows in their order, which Moments do not hold.")
     if covariance is AR1:
         raise TypeError("covariance must be AR1(), with the parentheses.")
-    rows = read_rows(X, y, intercept, missing, {} if weights is None else {"weights": weights})
-    rows = with_one_response(rows)
+    rows = open_single("gls", X, y, intercept, missing, weights)
     if isinstance(covariance, AR1):
         return _with_ar1(rows, covariance.rho, method)
     check_aligned(X, y, {"covariance": covariance})
@@ -83,30 +82,23 @@ def _with_ar1(rows: Rows, rho: float | None, method: str) -> AR1Fit:
     start, scale = _preliminary(rows)
     sums = SerialSums(rows, start, scale, rho, method == "reml")
     correction = sums.correction()
-    to_residual = np.append(-correction.step, 1) * (start._residual_rms > 0)
-    squares = to_residual @ sums.levels @ to_residual
-    return AR1Fit(
-        **_corrected(start, scale, correction, method),
-        rho=sums.rho,
-        last_residual=scale * float(sums.ends[:, 1] @ to_residual),
-        _residual_rms=scale / start._root_weight * math.sqrt(squares),
-        _error_parameters=1 + (rho is None),
-    )
+    to_residual = np.append(-correction.step, 1) * (start.solution.residual_rms[0] > 0)
+    rms = scale / start.solution.root_weight * math.sqrt(to_residual @ sums.levels @ to_residual)
+    fit = _corrected(start, scale, correction, method, rms, 1 + (rho is None))
+    last_residual = scale * float(sums.ends[:, 1] @ to_residual)
+    return AR1Fit(**vars(fit), rho=sums.rho, last_residual=last_residual)
 
 
 def _with_matrix(rows: Rows, covariance: Data, method: str) -> GLSFit:
     variances, factor, condition = read_covariance(covariance, rows)
     given = np.ones(rows.size) if rows.weights is None else rows.take(rows.weights)
     weights = given / variances
-    start, scale = _preliminary(rows._replace(weights=rows.spread(weights)))
-    columns = np.column_stack([whitened_rows(start, rows), start._residuals(rows) / scale])
+    start, scale = _preliminary(replace(rows, weights=rows.spread(weights)))
+    columns = np.column_stack([whitened_rows(start, rows), start.row_residuals(rows) / scale])
     correction = correct_known(factor, condition, columns * np.sqrt(weights)[:, None])
-    residuals = columns @ np.append(-correction.step, 1) * (start._residual_rms > 0)
-    return GLSFit(
-        **_corrected(start, scale, correction, method),
-        _residual_rms=scale * math.sqrt(np.average(residuals * residuals, weights=given)),
-        _error_parameters=1,
-    )
+    residuals = columns @ np.append(-correction.step, 1) * (start.solution.residual_rms[0] > 0)
+    rms = scale * math.sqrt(np.average(residuals * residuals, weights=given))
+    return _corrected(start, scale, correction, method, rms, 1)
 
 
 def _preliminary(rows: Rows) -> tuple[LeastSquaresFit, float]:
@@ -114,35 +106,44 @@ def _preliminary(rows: Rows) -> tuple[LeastSquaresFit, float]:
     start = ols(rows, aliased="drop")
     if start.rank == 0:
         raise ValueError("There is nothing to fit: every column is zero and intercept=False.")
-    return start, start._residual_rms * start._root_weight or 1.0
+    return start, float(start.solution.residual_rms[0]) * start.solution.root_weight or 1.0
 
 
 def _corrected(
-    start: LeastSquaresFit, scale: float, correction: Correction, method: str
-) -> dict[str, Any]:
-    """The fields that every generalised fit has. The likelihoods are those of R's nlme."""
-    exact = start._residual_rms == 0
+    start: LeastSquaresFit,
+    scale: float,
+    correction: Correction,
+    method: str,
+    residual_rms: float,
+    error_parameters: int,
+) -> GLSFit:
+    """Apply a correction to the preliminary fit. The likelihoods are those of R's nlme."""
+    solution = start.solution
+    exact = solution.residual_rms[0] == 0
     step = correction.step * (0 if exact else scale)
     length = 0 if exact else scale * math.sqrt(correction.squares)
     count = start.df_resid if method == "reml" else start.n
     sigma = length / math.sqrt(count or math.nan)
-    log_det = correction.log_det - start._log_weight
+    log_det = correction.log_det - solution.log_weight
     if method == "reml":
-        pivots = start._root[~np.isnan(start._unit_errors)].diagonal()
+        pivots = solution.root[~np.isnan(solution.unit_errors)].diagonal()
         log_det -= np.linalg.slogdet(correction.meat)[1] + 2 * np.log(np.abs(pivots)).sum()
     log_sigma = math.log(sigma) if sigma else -math.inf
-    shared = ("n", "n_dropped", "rank", "_schema", "_aliased", "_center", "_center_root", "_root")
-    coef = start.coef + start._root @ step
-    return {
-        **{name: getattr(start, name) for name in (*shared, "_unit_errors")},
-        "coef": coef,
-        "solver": f"{start.solver}, whitened",
-        "digits": correct_digits(start, coef, 0 if exact else scale, correction.condition),
-        "_level": start._level + start._center_root @ step,
-        "_meat": correction.meat,
-        "se_kind": "model-based",
-        "method": method,
-        "sigma": sigma,
-        "_unbiased_sigma": length / math.sqrt(start.df_resid or math.nan),
-        "loglik": float(-count * (log_sigma + (math.log(2 * math.pi) + 1) / 2) - log_det / 2),
-    }
+    coef = start.coef + solution.root @ step
+    return GLSFit(
+        schema=start.schema,
+        solution=solution.replace(
+            coef=coef,
+            level=solution.level + solution.center_root @ step,
+            residual_rms=[residual_rms],
+            digits=correct_digits(solution, coef, 0 if exact else scale, correction.condition),
+        ),
+        n_dropped=start.n_dropped,
+        errors=Errors(kind="model-based", meat=correction.meat),
+        solver=f"{start.solver}, whitened",
+        method=method,
+        sigma=sigma,
+        unbiased_sigma=length / math.sqrt(start.df_resid or math.nan),
+        error_parameters=error_parameters,
+        loglik=float(-count * (log_sigma + (math.log(2 * math.pi) + 1) / 2) - log_det / 2),
+    )

@@ -6,12 +6,14 @@ from .. import _core
 from .._options import Missing, Rule
 from .._types import Data, Floats, Integers
 from ..fits.shrinkage import PrincipalComponentFit
+from .model import Traits
 from .shrinkage.options import read_candidates, read_scaling
 from .shrinkage.spectrum import ROUNDING, Spectrum, decompose
 from .shrinkage.training import Training, read_training
 from .shrinkage.tuning import choose_by_folds, fold_errors, folds_to_use, require_folds
 
 
+@Traits()
 def pcr(
     X: Data,
     y: Data = None,
@@ -62,7 +64,7 @@ def pcr(
         )
     counts = np.arange(rank + 1) if given is None else np.unique(given).astype(np.int64)
 
-    def fit_without(part: Training, fold: int) -> "_core.Path":
+    def fit_without(part: Training, fold: int) -> _core.Path:
         trained = decompose(part, scaling, fold, components=int(counts[-1]))
         return trained.problem.restore(_slopes(trained, counts))
 
@@ -73,16 +75,18 @@ def pcr(
     count = int(counts[cv.chosen if cv else 0])
     theta, values = _slopes(spectrum, np.array([count]))[:, 0], spectrum.values
     unit = spectrum.problem.unit[:-1]
+    digits = spectrum.digits(theta, _sensitivity(values, count))
     return PrincipalComponentFit(
-        **training.fields(spectrum.problem, theta),
+        schema=training.schema,
+        solution=training.solution(spectrum.problem, spectrum.problem.restore(theta), digits),
+        n_dropped=training.source.n_dropped,
         components=count,
         cv=cv,
         loadings=_with_fixed_signs(spectrum.leading_vectors(count)),
         explained_variance=values[:count].copy(),
         explained_variance_ratio=values[:count] / spectrum.total,
         solver=spectrum.solver,
-        digits=spectrum.digits(theta, _sensitivity(values, count)),
-        _column_scale=spectrum.metric / np.where(unit > 0, unit, 1),
+        column_scale=spectrum.metric / np.where(unit > 0, unit, 1),
     )
 
 

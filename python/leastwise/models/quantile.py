@@ -1,7 +1,7 @@
 """Quantile and least absolute deviation regression."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -9,9 +9,12 @@ from .. import _core
 from .._options import Missing, check_choice
 from .._types import Array, Data, Floats
 from ..fits.quantile import QuantileFit
-from .reweighted import build, read_single
+from ..fits.sandwich import Errors
+from .model import Traits
+from .reweighted import open_single, reported
 
 
+@Traits()
 def quantile(
     X: Data,
     y: Data = None,
@@ -36,16 +39,32 @@ def quantile(
     """
     check_choice("se", se, ("nid", "none"))
     quantiles = _checked_quantiles(q)
-    rows = read_single("quantile", X, y, intercept, missing, {"weights": weights})
-    fits = _core.quantile(rows, quantiles.ravel().tolist(), rows.schema.intercept, se == "nid")
-    fields = fits[0] | {"q": quantiles if quantiles.ndim else float(quantiles), "se_kind": se}
-    if quantiles.ndim:
-        for name in ("coef", "digits", "check_loss", "_residual_rms", "_meat"):
-            fields[name] = np.asfortranarray(np.stack([fit[name] for fit in fits], axis=-1))
-        fields["_level"] = np.concatenate([fit["_level"] for fit in fits])
-    return build(QuantileFit, fields, rows.schema, rows.n_dropped)
+    rows = open_single("quantile", X, y, intercept, missing, weights)
+    found = _core.quantile(rows, quantiles.ravel(), rows.schema.intercept, se == "nid")
+    solutions = [each.solution for each in found]
+
+    def by_quantile(values: list[Any]) -> Any:
+        return np.asfortranarray(np.stack(values, axis=-1)) if quantiles.ndim else values[0]
+
+    solution = solutions[0].replace(
+        coef=np.hstack([each.coef for each in solutions]),
+        level=np.hstack([each.level for each in solutions]),
+        residual_rms=np.hstack([each.residual_rms for each in solutions]),
+        digits=min(each.digits for each in solutions),
+    )
+    fit = QuantileFit(
+        schema=rows.schema,
+        solution=solution,
+        n_dropped=rows.n_dropped,
+        errors=Errors(kind=se, meat=by_quantile([each.meat for each in found])),
+        q=quantiles if quantiles.ndim else float(quantiles),
+        check_loss=by_quantile([each.check_loss for each in found]),
+        digits_by_quantile=by_quantile([each.digits for each in solutions]),
+    )
+    return reported(fit)
 
 
+@Traits()
 def lad(
     X: Data,
     y: Data = None,

@@ -3,16 +3,19 @@
 import numpy as np
 
 from .. import _core
+from .._core import Scaling
 from .._options import Missing, Rule
 from .._types import Data, Floats
 from ..fits.shrinkage import ErrorCurve, RidgeFit
+from .model import Traits
 from .shrinkage import ridge_path
-from .shrinkage.options import Scaling, read_candidates, read_scaling
+from .shrinkage.options import read_candidates, read_scaling
 from .shrinkage.spectrum import Spectrum, correct_digits, decompose
 from .shrinkage.training import ALL_ROWS, Training, read_training
 from .shrinkage.tuning import choose, choose_by_folds, folds_to_use, require_folds
 
 
+@Traits()
 def ridge(
     X: Data,
     y: Data = None,
@@ -70,30 +73,33 @@ def ridge(
         cv = _tune(training, scaling, spectrum, np.unique(penalties)[::-1], shortcut, rule)
         chosen = cv.candidates[[cv.chosen]]
     theta = ridge_path.ridge_slopes(spectrum, chosen)[:, 0]
+    digits = spectrum.digits(theta, ridge_path.filters(spectrum, chosen)[:, 0])
     return RidgeFit(
-        **training.fields(spectrum.problem, theta),
+        schema=training.schema,
+        solution=training.solution(spectrum.problem, spectrum.problem.restore(theta), digits),
+        n_dropped=training.source.n_dropped,
         penalty=float(chosen[0]),
         cv=cv,
         df=float(ridge_path.degrees_of_freedom(spectrum, chosen)[0]),
         solver=spectrum.solver,
-        digits=spectrum.digits(theta, ridge_path.filters(spectrum, chosen)[:, 0]),
     )
 
 
 def _solve_directly(training: Training, scaling: Scaling, penalty: float) -> RidgeFit | None:
     """One penalty needs no spectrum, unless the system is ill-conditioned."""
     problem = training.sample.standardize(scaling, ALL_ROWS, False)
-    solution = _core.solve_ridge(problem, penalty)
-    if solution is None:
+    found = _core.solve_ridge(problem, penalty)
+    if found is None:
         return None
-    theta, df, error = solution
+    digits = correct_digits(found.relative_error)
     return RidgeFit(
-        **training.fields(problem, theta),
+        schema=training.schema,
+        solution=training.solution(problem, problem.restore(found.theta), digits),
+        n_dropped=training.source.n_dropped,
         penalty=penalty,
         cv=None,
-        df=problem.free_terms + df,
+        df=problem.free_terms + found.df,
         solver="dual ldlt" if problem.wide else "ldlt",
-        digits=correct_digits(error),
     )
 
 
@@ -110,8 +116,8 @@ def _tune(
         require_folds(training, "penalty")
         errors = ridge_path.ridge_fold_errors(training, scaling, penalties)
         return choose_by_folds(training, penalties, errors, unit, rule)
-    if shortcut == "gcv" or training.rows is None:
+    if shortcut == "gcv" or (rows := training.source.table) is None:
         error, se = ridge_path.generalized_errors(spectrum, penalties)
         return choose(penalties, error, se, unit, "GCV", rule)
-    error, se = ridge_path.leave_one_out_errors(spectrum, training.rows, penalties)
+    error, se = ridge_path.leave_one_out_errors(spectrum, rows, penalties)
     return choose(penalties, error, se, unit, "leave-one-out", rule)

@@ -8,12 +8,15 @@ from .. import _core
 from .._options import Missing, check_choice
 from .._types import Data
 from ..fits.robust import RobustFit
-from .reweighted import build, read_single
+from ..fits.sandwich import Errors
+from .model import Traits
+from .reweighted import open_single, reported
 
 # Each gives 95% of the efficiency of least squares when the noise is normal.
 _USUAL_TUNING = {"huber": 1.345, "tukey": 4.685}
 
 
+@Traits(own_losses=tuple(_USUAL_TUNING))
 def robust(
     X: Data,
     y: Data = None,
@@ -39,10 +42,21 @@ def robust(
     """
     check_choice("loss", loss, tuple(_USUAL_TUNING))
     constant = _USUAL_TUNING[loss] if tuning is None else _checked_tuning(tuning)
-    rows = read_single("robust", X, y, intercept, missing, {"weights": weights})
-    fields = _core.robust(rows, loss, constant, rows.schema.intercept)
-    fields.update(loss=loss, tuning=constant, se_kind="Huber's")
-    return build(RobustFit, fields, rows.schema, rows.n_dropped)
+    rows = open_single("robust", X, y, intercept, missing, weights)
+    found = _core.robust(rows, loss, constant, rows.schema.intercept)
+    fit = RobustFit(
+        schema=rows.schema,
+        solution=found.solution,
+        n_dropped=rows.n_dropped,
+        errors=Errors(kind="Huber's"),
+        loss=loss,
+        tuning=constant,
+        scale=found.scale,
+        iterations=found.iterations,
+        deviation=found.deviation,
+        resolution=found.resolution,
+    )
+    return reported(fit)
 
 
 def _checked_tuning(tuning: object) -> float:

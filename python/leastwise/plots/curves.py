@@ -164,7 +164,7 @@ def _draw_curves(
     few = len(sample.outputs) <= MOST_COLORS
     kinds: list[Interval] = ["confidence"] if fit.intervals and few else []
     # Under weights the noise differs from row to row, so no one band bounds it.
-    if alone and "prediction" in fit.intervals and "weights" not in fit._schema.options:
+    if alone and "prediction" in fit.intervals and "weights" not in fit.schema.options:
         kinds.append("prediction")
     bands = {} if level is None else {kind: grid.bounds(kind, level) for kind in kinds}
     mean, halo = grid.mean(), over_rows(ax, sample.rows.size)

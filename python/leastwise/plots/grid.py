@@ -16,7 +16,7 @@ class Grid:
 
     def __init__(self, sample: Sample, positions: Sequence[Array]) -> None:
         self._fit, self._length = sample.fit, len(positions[0])
-        self._X, self._defined = new_rows(sample.fit._schema.encoder, sample.predictors, positions)
+        self._X, self._defined = new_rows(sample.fit.schema.encoder, sample.predictors, positions)
         self._offset = None
         if (offset := sample.rows.used_option("offset")) is not None:
             held = 0.0 if _shows_rates(sample) else np.average(offset, weights=sample.weights)

@@ -29,10 +29,10 @@ def by_group(
     """
     expect(fit, GroupedFit, "a fit from lw.ols(..., by=...)")
     if term is None:
-        term = fit.names[min(fit._schema.intercept, len(fit.names) - 1)]
+        term = fit.names[min(fit.schema.intercept, len(fit.names) - 1)]
     check_choice("term", term, fit.names)
     j, tail = fit.names.index(term), (1 - check_level(level)) / 2
-    order = np.flatnonzero(~np.isnan(fit._unit_errors[j]))
+    order = np.flatnonzero(~np.isnan(fit.solution.unit_errors[j]))
     if not len(order):
         raise ValueError(f"{term!r} is aliased in every group, so there is nothing to draw.")
     order = order[np.argsort(-fit.coef[order, j], kind="stable")]
@@ -43,16 +43,16 @@ def by_group(
     ax.axvline(0, **GUIDE)
     if count <= _MOST_INTERVALS:
         # A t interval would need each group's count of clusters, which the fit does not keep.
-        clustered = "cluster" in fit._schema.options
+        clustered = "cluster" in fit.schema.options
         half = fit.se[order, j] * (1 if clustered else t_bound(fit.df_resid[order], tail))
         ax.hlines(at, coef - half, coef + half, alpha=1 if named else 0.3, gid="intervals")
         across += " ± se" if clustered else f"\nwith its {100 * level:.6g}% confidence interval"
     scatter(ax, [coef, at], colors=["C0"])
     if named:
-        keys = [", ".join(str(column[g]) for column in fit._keys) for g in order]
+        keys = [", ".join(str(column[g]) for column in fit.keys) for g in order]
         list_names(ax, [plain(key, 32) for key in keys])
     else:
         ax.yaxis.set_inverted(True)
     total = "" if count == len(fit.n) else f" of {len(fit.n):,}"
     title = f"Least squares in {count:,}{total} groups"
-    return finish(ax, across, plain(", ".join(fit._key_names)) if named else "Rank", title)
+    return finish(ax, across, plain(", ".join(fit.key_names)) if named else "Rank", title)

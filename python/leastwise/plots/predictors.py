@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import datetime
 from collections.abc import Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .._record import cached
 from .._types import Array, Data, Floats, Integers
 from ..inputs.columns import CodedColumn, Column
 from ..inputs.formula.encoder import TableEncoder
@@ -29,7 +29,7 @@ class Predictor:
     def __init__(self, name: str, column: Column, rows: Rows, is_factor: bool) -> None:
         self.name, self.is_factor, self._column, self._rows = name, is_factor, column, rows
 
-    @cached_property
+    @cached
     def _labels(self) -> Labels:
         return drop_unused(self._column.labels, self._rows.selection)
 
@@ -37,7 +37,7 @@ class Predictor:
     def levels(self) -> tuple[object, ...]:
         return self._labels.levels
 
-    @cached_property
+    @cached
     def positions(self) -> Floats:
         """Where each row lies on an axis: at its number, or at the position of its level."""
         values = self._labels.codes if self.is_factor else self._column.numbers

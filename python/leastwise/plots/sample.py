@@ -1,11 +1,11 @@
 """A fit together with the rows that it is drawn against."""
 
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from .._record import cached
 from .._types import Data, Floats
 from ..errors import listing
 from ..fits.base import Fit
@@ -27,9 +27,9 @@ class Sample:
     ) -> None:
         self.outputs = choose_outputs(fit, output)
         self.fit, self._data = fit, y if isinstance(X, str) else X
-        self.rows = reread_rows(fit._schema, X, y, "drop", options)
+        self.rows = reread_rows(fit.schema, X, y, "drop", options)
         if "offset" in options:
-            fit._check_offset("offset" in self.rows.numbers)
+            fit.check_offset("offset" in self.rows.numbers)
         self.weights = self.rows.used_weights()
         # A picture of one output shows, of several quantiles, the nearest to the median.
         self.output = self.outputs[0]
@@ -40,22 +40,22 @@ class Sample:
         """Keep one output's column of a per-row result."""
         return np.asarray(values[:, self.output] if values.ndim == 2 else values, np.float64)
 
-    @cached_property
+    @cached
     def y(self) -> Floats:
         values = self.rows.take(self.rows.y)
-        return self.pick(values if self.fit._schema.many_responses else values.ravel())
+        return self.pick(values if self.fit.schema.many_responses else values.ravel())
 
-    @cached_property
+    @cached
     def fitted(self) -> Floats:
-        return self.fit._mean(self.pick(self.fit._linear(self.rows)))
+        return self.fit.inverse_link(self.pick(self.fit.linear_predictor(self.rows)))
 
-    @cached_property
+    @cached
     def residuals(self) -> Floats:
-        return self.pick(self.fit._residuals(self.rows))
+        return self.pick(self.fit.row_residuals(self.rows))
 
-    @cached_property
+    @cached
     def predictors(self) -> list[Predictor]:
-        return read_predictors(self.fit._schema.encoder, self._data, self.rows)
+        return read_predictors(self.fit.schema.encoder, self._data, self.rows)
 
     @property
     def is_binary(self) -> bool:
@@ -64,7 +64,7 @@ class Sample:
     @property
     def response(self) -> str:
         """The label of an axis that shows y."""
-        schema = self.fit._schema
+        schema = self.fit.schema
         name = plain(schema.responses[self.output if schema.many_responses else 0])
         if isinstance(self.fit, LogisticFit):
             return f"P({name} = {plain(self.fit.event, 20)})"
@@ -79,9 +79,9 @@ class Sample:
 def choose_outputs(fit: Fit, output: Output) -> list[int]:
     """The columns of `coef` to draw. By default: every quantile, or the first response."""
     expect(fit, Fit, "a fit of one model (plots.by_group takes one made with by=)")
-    names = fit._outputs or fit._schema.responses
+    names = fit.outputs or fit.schema.responses
     if output is None:
-        return [0] if fit._schema.many_responses else list(range(len(names)))
+        return [0] if fit.schema.many_responses else list(range(len(names)))
     if isinstance(output, str) and output in names:
         return [names.index(output)]
     if isinstance(output, int | np.integer) and 0 <= output < len(names):
@@ -91,14 +91,14 @@ def choose_outputs(fit: Fit, output: Output) -> list[int]:
 
 def output_names(fit: Fit, outputs: list[int]) -> list[str]:
     """Name each of the chosen columns of `coef`."""
-    return [plain((fit._outputs or fit._schema.responses)[k], 24) for k in outputs]
+    return [plain((fit.outputs or fit.schema.responses)[k], 24) for k in outputs]
 
 
 def title_of(fit: Fit, outputs: list[int]) -> str:
     """Name the model, and the output if it is one of several."""
-    if fit._outputs and len(outputs) == 1:
+    if fit.outputs and len(outputs) == 1:
         return f"{fit.title}, {output_names(fit, outputs)[0]}"
-    if isinstance(fit, QuantileFit) and not fit._outputs:
+    if isinstance(fit, QuantileFit) and not fit.outputs:
         return f"{fit.title}, q={fit.q:g}"
     return fit.title
 

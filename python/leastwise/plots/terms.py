@@ -63,7 +63,7 @@ def coefficients(
     """
     outputs, rows = choose_outputs(fit, output), None
     check_level(level)
-    shown = None if terms is None else _find_terms(fit._schema, terms)
+    shown = None if terms is None else _find_terms(fit.schema, terms)
     if X is not None:
         rows = Sample(fit, X, y, output, {"weights": weights, "frequency": frequency}).rows
     length = min(len(fit.coef), MOST_TERMS) if shown is None else len(shown)
@@ -81,14 +81,14 @@ def draw_coefficients(
     level: float = 0.95,
 ) -> Axes:
     """Do what `coefficients` does, for rows that have been read."""
-    bias, names = int(fit._schema.intercept), fit.names
-    units = _units(fit._schema, rows)[:, None]
+    bias, names = int(fit.schema.intercept), fit.names
+    units = _units(fit.schema, rows)[:, None]
     coef = fit.coef.reshape(len(names), -1)[:, outputs] * units
     bounds = np.full((len(names), 2, len(outputs)), np.nan)
     if isinstance(fit, InferenceFit | BayesFit):
         bounds = fit.conf_int(level).reshape(len(names), 2, -1)[:, :, outputs] * units[:, None]
     has_intervals = np.isfinite(bounds).any()
-    left_out = {j + bias for j in fit._aliased if not fit.coef[j + bias].any()}
+    left_out = {j + bias for j in fit.solution.aliased if not fit.coef[j + bias].any()}
     coef[list(left_out)] = np.nan
 
     if shown is None:
@@ -140,7 +140,7 @@ def path(
     Given rows, the slopes are scaled as in `coefficients`.
     """
     expect(path, CoefficientPath, "the result of lw.elastic_net_path")
-    schema, order = path._schema, np.argsort(-path.penalties)
+    schema, order = path.schema, np.argsort(-path.penalties)
     rows = None if X is None else reread_rows(schema, X, y, "drop", {"weights": weights})
     penalties = path.penalties[order]
     slopes = (path.coef[order] * _units(schema, rows))[:, schema.intercept :]

@@ -68,12 +68,11 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
         self.intercept_: Any = 0.0
         if rows.schema.intercept:
             self.intercept_ = coef[:, 0] if rows.y.ndim == 2 else coef[0, 0]
-        self._as_fitted, self._center = self._fingerprint(), fits[0]._center
-        self._levels = fits[0]._level
-        if len(fits) > 1:
-            # The targets' centres may differ, if only in their last digits.
-            shifts = np.array([self._center - fit._center for fit in fits])
-            self._levels = np.concatenate([fit._level for fit in fits]) + (shifts * slopes).sum(1)
+        # The targets' centres may differ, if only in their last digits.
+        center = fits[0].solution.center
+        shifts = np.array([center - fit.solution.center for fit in fits])
+        levels = np.concatenate([fit.solution.level for fit in fits]) + (shifts * slopes).sum(1)
+        self._as_fitted, self._center, self._levels = self._fingerprint(), center, levels
         if hasattr(self, "max_iter"):  # scikit-learn then requires a count; ours is of solves
             self.n_iter_ = 1
 
@@ -85,15 +84,16 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
     def _first_fit(self) -> Any:
         return self.fit_[0] if isinstance(self.fit_, list) else self.fit_
 
-    def _function(self) -> tuple[Floats, Floats, Floats]:
-        """Return a centre, the level there, and the slopes, following any edit of `coef_`.
+    def _function(self) -> _core.Solution:
+        """Return the linear function, following any edit of `coef_`.
 
         The fit's own centre keeps the digits that a large intercept would cancel.
         """
         slopes = np.asarray(self.coef_).T
         if self._fingerprint() == self._as_fitted:
-            return self._center, self._levels, slopes
-        return np.zeros(len(slopes)), np.full(slopes.shape[1:] or 1, self.intercept_), slopes
+            return _core.Solution(coef=slopes, center=self._center, level=self._levels)
+        level = np.full(slopes.shape[1:] or 1, self.intercept_)
+        return _core.Solution(coef=slopes, center=np.zeros(len(slopes)), level=level)
 
     def _fingerprint(self) -> bytes:
         return np.asarray(self.coef_).tobytes() + np.asarray(self.intercept_).tobytes()
@@ -101,9 +101,11 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
     def _linear(self, X: Data) -> Floats:
         if not hasattr(self, "fit_"):
             check_is_fitted(self, "fit_")
-        x, schema = read_features(self, X, reset=False), self._first_fit._schema
+        x, schema = read_features(self, X, reset=False), self._first_fit.schema
         try:
-            return _core.predict_without_gaps(schema.encoder, x, *self._function())
+            return _core.predict_without_gaps(
+                schema.encoder, x, self._function(), np.ndim(self.coef_) == 2
+            )
         except ValueError as error:
             _reword(error)
             raise

@@ -1,12 +1,12 @@
 """`ElasticNet`, `Lasso` and `LassoCV`. scikit-learn scales their penalty as we do."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from .._record import replace
 from .._types import Data, Floats
 from ..fits.base import Fit
 from ..inputs.rows import Rows
@@ -153,7 +153,7 @@ class LassoCV(WeightedRegressor):
                 whole = training if is_whole else read_training(rows, None, True, None, None)
                 alphas = self._candidates(whole)
             solution = training.sample.elastic_net(scaling, 1.0, alphas, False)
-            errors.append(solution[3][:, split.tested])
+            errors.append(solution.fold_errors[:, split.tested])
         assert alphas is not None
         roots = np.hstack(errors)
         unit = float(roots.max()) or 1.0

@@ -61,8 +61,8 @@ class LogisticClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
         odds = self.decision_function(X)
         probabilities = np.empty((len(odds), 2), order="F")
         # Each comes from its own log-odds, because 1 − p loses a small probability.
-        probabilities[:, 1] = self._first_fit._mean(odds)
-        probabilities[:, 0] = self._first_fit._mean(np.negative(odds, out=odds))
+        probabilities[:, 1] = self._first_fit.inverse_link(odds)
+        probabilities[:, 0] = self._first_fit.inverse_link(np.negative(odds, out=odds))
         return probabilities
 
     def predict_log_proba(self, X: Data) -> Floats:
@@ -104,7 +104,7 @@ class PoissonRegression(WeightedRegressor):
     def predict(self, X: Data) -> Floats:
         """Return each row's expected count."""
         linear = self._linear(X)
-        return np.asarray(self._first_fit._mean(linear))
+        return np.asarray(self._first_fit.inverse_link(linear))
 
     def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
         """Return D², the share of the Poisson deviance that is explained."""

@@ -1,17 +1,17 @@
 """The moments that an estimator keeps, so that `partial_fit` can carry on exactly."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from .. import _core
-from .._record import replace
-from .._types import MomentState
 from ..fits.least_squares import LeastSquaresFit
 from ..fits.shrinkage import RidgeFit
 from ..inputs.rows import Rows, Schema
-from ..moments import Moments
-from ..streams.tally import Coding, Tally
+from ..sources.coding import Coding
+from ..sources.moments import Moments, MomentsSource
+from ..sources.tally import Tally
 
 # Below this share of y's deviation, float64 moments leave too few digits of the residuals' own.
 LEAST_RESIDUAL = 3e-3
@@ -21,12 +21,12 @@ class KeptMoments(NamedTuple):
     """The core's moments of `[X y]`, with the names of the columns."""
 
     schema: Schema
-    state: MomentState
+    state: _core.Moments
 
     @property
     def weight(self) -> float:
         """Σw."""
-        return float(self.state["weight"][0] / self.state["weight_scale"])
+        return float(self.state.weight[0] / self.state.weight_scale)
 
     def merge(self, earlier: "KeptMoments") -> "KeptMoments":
         """Return the moments of these rows and the earlier ones."""
@@ -34,20 +34,20 @@ class KeptMoments(NamedTuple):
         if before != now:
             raise ValueError(f"y has {now} columns, but the earlier batches had {before}.")
         schema = replace(self.schema, options=self.schema.options or earlier.schema.options)
-        return KeptMoments(schema, _core.merge_moments(earlier.state, self.state))
+        return KeptMoments(schema, earlier.state + self.state)
 
     def moments(self) -> Moments:
         """Return what the model functions take."""
-        return Moments()._hold(Tally(Coding(self.schema), {0: self.state}))
+        return Moments.of(Tally(Coding(self.schema), {0: self.state}))
 
     def least_squares(self) -> LeastSquaresFit | None:
         """Return the fit if these moments resolve it. `ols` would warn instead."""
         schema = self.schema
-        fields = _core.least_squares_from_moments(
-            self.state, schema.intercept, "auto", "drop", schema.many_responses
+        solution = _core.least_squares(
+            MomentsSource(schema, self.state), schema.intercept, "auto", "drop"
         )
-        fit = LeastSquaresFit.adopt(fields | {"_schema": schema, "n_dropped": 0, "solver": "ldlt"})
-        return fit if fit.digits >= 11 and not fit._aliased and is_resolved(fit) else None
+        fit = LeastSquaresFit(schema=schema, solution=solution, n_dropped=0, solver="ldlt")
+        return fit if fit.digits >= 11 and not solution.has_aliased and is_resolved(fit) else None
 
     def targets(self) -> list[Moments]:
         """Return the moments of the predictors with each response alone."""
@@ -55,7 +55,7 @@ class KeptMoments(NamedTuple):
             return [self.moments()]
         p, parts = len(self.schema.encoder.names), []
         for k, name in enumerate(self.schema.responses):
-            state = _core.take_columns(self.state, [*range(p), p + k], 1)
+            state = self.state.take_columns([*range(p), p + k], 1)
             parts.append(KeptMoments(self.schema.of_response(name), state).moments())
         return parts
 
@@ -77,7 +77,7 @@ def most_targets(rows: Rows) -> int:
 
 def is_resolved(fit: LeastSquaresFit | RidgeFit) -> bool:
     """Whether the residuals stand out from the rounding of float64 moments."""
-    return bool(np.all(fit._residual_rms > LEAST_RESIDUAL * fit._total_rms))
+    return bool(np.all(fit.solution.residual_rms > LEAST_RESIDUAL * fit.solution.total_rms))
 
 
 def summarize(rows: Rows, extended: bool) -> KeptMoments:

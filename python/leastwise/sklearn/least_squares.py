@@ -95,13 +95,13 @@ class LinearRegression(_Incremental):
 
     def _solve(self, source: KeptMoments | Rows) -> Sequence[Fit]:
         p, intercept = self.n_features_in_, source.schema.intercept
-        count = source.size if isinstance(source, Rows) else source.state["rows"]
+        count = source.size if isinstance(source, Rows) else source.state.rows
         self.aliased_: list[str] | None = None
         if p + intercept <= count:
             data = source if isinstance(source, Rows) else source.moments()
             fit = ols(data, intercept=intercept, aliased="min_norm")
             self.aliased_ = fit.aliased
-            if not fit._aliased:
+            if not fit.aliased:
                 self.rank_ = p
                 return [fit]
         # scikit-learn's norm is of the raw slopes, and that of `ols` of the standardised ones.
@@ -173,7 +173,7 @@ class Ridge(_Incremental):
             return ridge_together(rough, self._alphas.item())
         fits = _ridge_fits(rough, self._alphas)
         # The SVD is used where the moments' own error is too much for a quicker solver.
-        resolved = (fit.solver != "svd" and not fit._aliased and is_resolved(fit) for fit in fits)
+        resolved = (fit.solver != "svd" and not fit.aliased and is_resolved(fit) for fit in fits)
         return fits if all(resolved) else None
 
 

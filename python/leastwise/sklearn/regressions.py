@@ -1,6 +1,7 @@
 """Principal component, Bayesian, robust and quantile regression, which have no namesakes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Literal, Self
 
@@ -55,7 +56,7 @@ class PrincipalComponentRegression(WeightedRegressor):
             if rows.selection is not None:
                 folds = np.zeros(len(rows.y), np.int32)
                 folds[rows.selection] = split.codes
-            rows = rows._replace(labels={"folds": (Labels(folds, tuple(split.tested)),)})
+            rows = replace(rows, labels={"folds": (Labels(folds, tuple(split.tested)),)})
         fit = pcr(
             rows,
             components=self.n_components,

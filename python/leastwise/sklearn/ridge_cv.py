@@ -1,6 +1,7 @@
 """`RidgeCV`."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -105,7 +106,7 @@ class RidgeCV(WeightedRegressor):
     def _fold_scores(self, rows: Rows, split: Split, alphas: Floats) -> Iterator[Floats]:
         """Each fold keeps alpha, so its penalty grows as its training set shrinks."""
         training, scaling = split.training(rows), read_scaling(rows.schema, False)
-        rows = rows._replace(selection=split.rows.selection)
+        rows = replace(rows, selection=split.rows.selection)
         weights = rows.used_weights()
         totals = np.bincount(split.codes, weights)
         for fold in split.tested:

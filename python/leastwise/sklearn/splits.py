@@ -1,16 +1,18 @@
 """scikit-learn's `cv` as folds, whose moments all come from one pass."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 from sklearn.model_selection import check_cv
 
-from .. import _core
 from .._types import Data, Integers
+from ..inputs.folds import Folds
 from ..inputs.rows import Rows
 from ..models.shrinkage.training import Training
+from ..sources.memory import MemorySource
 
 
 class Split(NamedTuple):
@@ -27,8 +29,8 @@ class Split(NamedTuple):
 
     def training(self, rows: Rows) -> Training:
         """Read one target's rows into these folds."""
-        rows = rows._replace(selection=self.rows.selection)
-        return Training(_core.Sample.of_rows(rows, self.codes, self.folds), rows.schema, 0, rows)
+        rows = replace(rows, selection=self.rows.selection)
+        return Training(MemorySource([rows], folds=Folds(self.codes, self.folds)))
 
 
 def read_splits(cv: Data, rows: Rows) -> list[Split]:
@@ -69,7 +71,7 @@ def _one_by_one(rows: Rows, pairs: list[tuple[Integers, Integers]]) -> Iterator[
     for pair in pairs:
         parts = [part if rows.weights is None else part[rows.weights[part] > 0] for part in pair]
         codes = np.repeat(np.arange(2, dtype=np.int32), [len(part) for part in parts])
-        chosen = rows._replace(selection=np.concatenate(parts, dtype=np.int64))
+        chosen = replace(rows, selection=np.concatenate(parts, dtype=np.int64))
         yield _checked(Split(chosen, codes, 2, range(1, 2)))
 
 

@@ -1,24 +1,23 @@
 """From scikit-learn's arguments to `Rows`, without copying X or searching it for NaN."""
 
 from collections.abc import Iterator
-from functools import lru_cache
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
-from .._record import replace
 from .._types import REAL_KINDS, Array, Data
 from ..errors import listing
 from ..fits.base import Fit
 from ..inputs.arrays import ArrayEncoder, as_numbers
 from ..inputs.formula.encoder import Design, TableEncoder
 from ..inputs.per_row import check_length
-from ..inputs.reading import read_rows
 from ..inputs.responses import response_names
 from ..inputs.rows import Block, Rows
 from ..inputs.tables import Table, is_table
+from ..sources.opening import open_table
 
 # Fetching a frame's column costs about as much as copying this many of its rows.
 _ROWS_PER_FETCH = 20_000
@@ -56,13 +55,13 @@ def read_training_rows(
     check_length("y", len(response), length)
     options = {} if weights is None else {"weights": _weights(weights, length)}
     shape = np.broadcast_to(0.0, (length, estimator.n_features_in_))
-    rows = read_rows(shape, response, estimator.fit_intercept, None, options, binary=binary)
+    rows = open_table("fit", shape, response, estimator.fit_intercept, None, options, binary)
     schema = rows.schema
     if hasattr(estimator, "feature_names_in_"):
         schema = replace(schema, encoder=ArrayEncoder(names=tuple(estimator.feature_names_in_)))
     if type(y) is not np.ndarray and len(names := response_names(y) or ()) == len(schema.responses):
         schema = replace(schema, responses=names)
-    return rows._replace(x=blocks, schema=schema)
+    return replace(rows, x=blocks, schema=schema)
 
 
 def targets(rows: Rows) -> list[Rows]:
@@ -70,7 +69,7 @@ def targets(rows: Rows) -> list[Rows]:
     if rows.y.ndim == 1:
         return [rows]
     return [
-        rows._replace(y=y, schema=rows.schema.of_response(name))
+        replace(rows, y=y, schema=rows.schema.of_response(name))
         for name, y in zip(rows.schema.responses, rows.y.T, strict=True)
     ]
 
@@ -79,7 +78,7 @@ def target_groups(rows: Rows, size: int) -> Iterator[Rows]:
     """Split rows with a 2-D y into rows with at most `size` responses each."""
     names = rows.schema.responses
     for part in (slice(first, first + size) for first in range(0, len(names), size)):
-        yield rows._replace(y=rows.y[:, part], schema=replace(rows.schema, responses=names[part]))
+        yield replace(rows, y=rows.y[:, part], schema=replace(rows.schema, responses=names[part]))
 
 
 def total_weight(rows: Rows) -> float:
@@ -161,10 +160,9 @@ def _weights(weights: Data, length: int) -> Array:
 
 def reading_by_name(fit: Fit) -> Fit:
     """Let a fit take a frame's columns by name, as any fit to a table does."""
-    return replace(fit, _schema=replace(fit._schema, encoder=_by_name(fit._schema.encoder.names)))
+    return replace(fit, schema=replace(fit.schema, encoder=_by_name(fit.schema.encoder.names)))
 
 
-@lru_cache(maxsize=32)
 def _by_name(names: tuple[str, ...]) -> TableEncoder:
     design = Design(
         variables=tuple(("column", name) for name in names),

@@ -61,4 +61,12 @@ void deal_folds(Index first, Index count, Index folds, std::uint64_t seed, std::
   });
 }
 
+void add_by_group(const double* sums, Index height, std::span<const std::int32_t> groups,
+                  Index count, double* totals) {
+  for (const Index group : groups) {
+    if (group < 0 || group >= count) throw std::invalid_argument("A group is out of range.");
+    for (Index i = 0; i < height; ++i) totals[group * height + i] += *sums++;
+  }
+}
+
 }  // namespace leastwise

@@ -18,7 +18,7 @@ from ..rows import Block, Encoder, Indicators
 from ..tables import Table, is_series, is_table, series_name
 from .batch import Batch
 from .functions import TRANSFORMS, is_call, transform_of
-from .syntax import Node, columns_in, label
+from .syntax import Node, columns_in, label, parse
 from .transform import State
 
 _UNITS = {
@@ -199,6 +199,12 @@ class TableEncoder(Encoder):
         if table is None:
             return ArrayEncoder(names=self.names).encode(X)
         return self.design.blocks(self.batch(table, self.columns))
+
+    def require_formula(self, text: str) -> None:
+        if self.formula is None:
+            super().require_formula(text)
+        elif parse(text) != parse(self.formula):
+            raise ValueError(f"The formula {text!r} is not the one used before, {self.formula!r}.")
 
     def table_of(self, X: Data) -> Table | None:
         """Return `X` as a table, or None for an array that can stand for one."""

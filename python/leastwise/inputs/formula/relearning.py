@@ -1,64 +1,93 @@
-"""Learns a formula's transforms again within a fold, so that held-out rows do not shape them."""
+"""Learns a formula's transforms again without held-out rows, so that those do not shape them."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeAlias
 
-from ..._record import replace
-from ..rows import Rows
-from ..tables import Table
-from .batch import Batch
+from ..rows import Rows, Schema
+from .batch import Batch as Evaluator
 from .encoder import TableEncoder
 from .functions import transform_of
 from .learning import finish_transforms, survey_transforms, transforms_in
+from .pile import Pile
 from .syntax import Node
+from .transform import State
+
+# From a batch's rows to those of them in one training set, or None.
+Training: TypeAlias = Callable[[Rows], Rows | None]
+# Adds up a visit's results over all batches, key by key.
+AddUp: TypeAlias = Callable[[Callable[[Rows], dict[Any, Pile]]], dict[Any, Pile]]
 
 
-class TableRelearner(NamedTuple):
-    """The `Relearner` of rows that were read from `table`."""
+def learns(schema: Schema, penalised: bool = True) -> bool:
+    """Whether relearning can change a fit's predictions, so that each fold needs it.
 
-    table: Table
-
-    def learns(self, rows: Rows, penalised: bool) -> bool:
-        design = _encoder(rows).design
-        relearnt = relearnt_transforms(_encoder(rows))
-        if penalised or not relearnt:
-            return bool(relearnt)
-        # A new state mixes a variable's columns with each other and with a constant. That leaves
-        # the span alone if every term that has the variable is also there without it.
-        terms = {frozenset(variable for variable, _ in term) for term in design.terms}
-        if rows.schema.intercept:
-            terms.add(frozenset())
-        for j, node in enumerate(design.variables):
-            inside = relearnt.intersection(transforms_in(node))
-            if inside and not (
-                inside == {node}
-                and transform_of(node).keeps_span
-                and all(term - {j} in terms for term in terms)
-            ):
-                return True
+    Without a penalty only the span of the columns matters, which `poly` seldom changes.
+    """
+    if not isinstance(encoder := schema.encoder, TableEncoder):
         return False
+    relearnt = _relearnt_transforms(encoder)
+    if penalised or not relearnt:
+        return bool(relearnt)
+    # A new state mixes a variable's columns with each other and with a constant. That leaves
+    # the span alone if every term that has the variable is also there without it.
+    terms = {frozenset(variable for variable, _ in term) for term in encoder.design.terms}
+    if schema.intercept:
+        terms.add(frozenset())
+    for j, node in enumerate(encoder.design.variables):
+        inside = relearnt.intersection(transforms_in(node))
+        if inside and not (
+            inside == {node}
+            and transform_of(node).keeps_span
+            and all(term - {j} in terms for term in terms)
+        ):
+            return True
+    return False
 
-    def relearn(self, rows: Rows, training: Rows) -> Rows:
-        encoder = _encoder(rows)
-        relearnt = relearnt_transforms(encoder)
-        states = {node: state for node, state in encoder.design.states if node not in relearnt}
-        batch = Batch(self.table, encoder.columns, states, training.selection)
-        frequency = rows.numbers.get("frequency")
-        while summaries := survey_transforms(encoder.design.variables, batch, frequency):
-            states.update(finish_transforms(summaries))
-        design = replace(encoder.design, states=tuple(states.items()))
-        x = design.blocks(Batch(self.table, encoder.columns, states, rows.selection))
-        schema = replace(rows.schema, encoder=replace(encoder, design=design))
-        return rows._replace(x=x, schema=schema)
+
+def relearn(
+    schema: Schema, trainings: Mapping[Hashable, Training], add_up: AddUp
+) -> dict[Hashable, Schema]:
+    """Return a schema for each training set. Levels are kept, so the columns' names are too.
+
+    All the sets share one pass for each level at which transforms are nested.
+    """
+    encoder = schema.encoder
+    assert isinstance(encoder, TableEncoder)
+    relearnt = _relearnt_transforms(encoder)
+    fixed = {node: state for node, state in encoder.design.states if node not in relearnt}
+    states = {key: dict(fixed) for key in trainings}
+    while not all(own.keys() >= relearnt for own in states.values()):
+        for (key, node), pile in add_up(partial(_survey, encoder, trainings, states)).items():
+            states[key].update(finish_transforms({node: pile.total()}))
+    designs = {key: replace(encoder.design, states=(*own.items(),)) for key, own in states.items()}
+    return {
+        key: replace(schema, encoder=replace(encoder, design=design))
+        for key, design in designs.items()
+    }
 
 
-def _encoder(rows: Rows) -> TableEncoder:
-    assert isinstance(rows.schema.encoder, TableEncoder)
-    return rows.schema.encoder
+def _survey(
+    encoder: TableEncoder,
+    trainings: Mapping[Hashable, Training],
+    states: Mapping[Hashable, Mapping[Node, State]],
+    rows: Rows,
+) -> dict[Any, Pile]:
+    assert rows.table is not None
+    found = {}
+    for key, choose in trainings.items():
+        if (kept := choose(rows)) is not None:
+            evaluator = Evaluator(rows.table, encoder.columns, states[key], kept.selection)
+            frequency = rows.numbers.get("frequency")
+            summaries = survey_transforms(encoder.design.variables, evaluator, frequency)
+            found.update({(key, node): Pile.of(summary) for node, summary in summaries.items()})
+    return found
 
 
-def relearnt_transforms(encoder: TableEncoder) -> set[Node]:
+def _relearnt_transforms(encoder: TableEncoder) -> set[Node]:
     """The response and the factors stay as they are, so that folds share units and columns."""
     design = encoder.design
     factors = [n for n, levels in zip(design.variables, design.levels, strict=True) if levels]
     learning = {node for node, _ in design.states if transform_of(node).learns}
-    return learning.difference(transforms_in(*encoder.responses, *factors))
+    return learning and learning.difference(transforms_in(*encoder.responses, *factors))

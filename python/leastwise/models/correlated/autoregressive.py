@@ -1,6 +1,7 @@
 """AR(1) errors. One pass gives sums from which the likelihood follows for every ρ."""
 
 import math
+from dataclasses import field
 
 import numpy as np
 
@@ -15,15 +16,15 @@ from .correction import Correction
 class AR1(Record):
     """Errors in row order with correlation ρᵏ at lag k. `rho=None` estimates ρ."""
 
-    rho: float | None
+    rho: float | None = field(default=None, kw_only=False)
 
-    def __init__(self, rho: float | None = None) -> None:
-        if rho is not None:
+    def __post_init__(self) -> None:
+        if (rho := self.rho) is not None:
             if isinstance(rho, bool) or not isinstance(rho, int | float | np.integer | np.floating):
                 raise TypeError(f"rho must be a number or None, not {rho!r}.")
             if not -1 < rho < 1:
                 raise ValueError(f"rho must lie strictly between -1 and 1, not {rho!r}.")
-        super().__init__(rho=None if rho is None else float(rho))
+            object.__setattr__(self, "rho", float(rho))
 
 
 class SerialSums:
@@ -38,11 +39,9 @@ class SerialSums:
         if rho is None and (start.df_resid < 2 or not start.sigma > 0):
             cause = "the fit is exact" if start.df_resid > 1 else "there are too few rows"
             raise ValueError(f"rho cannot be estimated, because {cause}. Pass AR1(rho).")
-        given = math.nan if rho is None else rho
-        self.n = start.n
-        self.levels, self.steps, self.ends, self.rho = _core.serial_sums(
-            rows, start._whitening, start._level, start.coef, scale, given, reml
-        )
+        sums = _core.serial_sums(rows, start.solution, scale)
+        self.n, self.levels, self.steps, self.ends = start.n, sums.levels, sums.steps, sums.ends
+        self.rho = sums.estimate_rho(reml) if rho is None else rho
         if not abs(self.rho) < 1:
             raise ConvergenceError(
                 f"The likelihood rises until rho reaches {self.rho:g}, so the errors do not look "

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ... import _core
 from ..._types import Floats
-from ...fits.least_squares import LeastSquaresFit
 
 
 class Correction(NamedTuple):
@@ -23,17 +23,17 @@ class Correction(NamedTuple):
     condition: float  # how much C can magnify rounding
 
 
-def correct_digits(start: LeastSquaresFit, coef: Floats, length: float, condition: float) -> float:
+def correct_digits(start: _core.Solution, coef: Floats, length: float, condition: float) -> float:
     """A cautious count of the correct digits in the corrected coefficients.
 
     Z and r carry a rounding that the columns' condition number magnifies, and C's magnifies that.
     `length` is that of the preliminary residuals.
     """
-    first = int(start._schema.intercept and start.rank > 1)
-    kept = np.flatnonzero(~np.isnan(start._unit_errors))[first:]
+    first = int(len(coef) > len(start.center) and start.rank > 1)
+    kept = np.flatnonzero(~np.isnan(start.unit_errors))[first:]
     # Each row is scaled, so that no square leaves the range of a float64.
-    errors = start._unit_errors[kept]
-    norms = np.linalg.norm(np.linalg.inv(start._root[kept, first:] / errors[:, None]), axis=0)
+    errors = start.unit_errors[kept]
+    norms = np.linalg.norm(np.linalg.inv(start.root[kept, first:] / errors[:, None]), axis=0)
     columns, size = math.hypot(*norms), math.hypot(*(norms * coef[kept] / errors))
     weakness = length / max(size, 2**-53 * length) if length else 0
     error = 2**-49 * condition * columns * (1 + columns * weakness)

@@ -42,13 +42,15 @@ def _correlations(matrix: Array, scale: Floats, places: Array) -> tuple[Floats, 
     """Return the correlation matrix, in its lower triangle only, and its norm."""
     rounding = float(np.finfo(matrix.dtype if matrix.dtype.kind == "f" else float).eps)
     column_major = matrix.T if matrix.flags.c_contiguous else matrix
-    lower, norm, i, j = _core.to_correlations(column_major, scale, max(1e-10, 16 * rounding))
+    lower = np.empty(matrix.shape, order="F")
+    check = _core.to_correlations(column_major, scale, max(1e-10, 16 * rounding), lower)
+    i, j = check.row, check.column
     if i >= 0:
         _refuse(
             f"entry ({places[j]}, {places[i]}) is {matrix[j, i]} and "
             f"entry ({places[i]}, {places[j]}) is {matrix[i, j]}"
         )
-    return lower, norm
+    return lower, check.norm
 
 
 def _least_eigenvalue(factor: Floats) -> float:

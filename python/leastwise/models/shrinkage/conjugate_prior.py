@@ -55,16 +55,17 @@ def update_prior(training: Training, spectrum: Spectrum, prior: NormalInverseGam
         + (math.lgamma(shape) - math.lgamma(prior.shape))
     )
     level = update.terms[:1] if bias else np.zeros(1)
-    path = _core.Path(update.center, level, update.terms[bias:, None])
-    fields = training.path_fields(problem, path, 0)
-    fields["_aliased"] = ()  # the prior identifies every coefficient
+    path = _core.Path(center=update.center, levels=level, slopes=update.terms[bias:])
     error = (spectrum.gram_error * update.condition + 16 * ROUNDING) * update.condition
+    # The prior identifies every coefficient.
+    solution = training.solution(problem, path, correct_digits(error)).replace(aliased=[])
     return BayesFit(
-        **fields,
+        schema=training.schema,
+        solution=solution,
+        n_dropped=training.source.n_dropped,
         log_evidence=log_evidence,
         solver="svd" if update.deviation is not None else "qr",
-        digits=correct_digits(error),
-        _posterior=Posterior(
+        mixture=Posterior(
             unit=1.0,
             scale=update.scale,
             basis=update.basis,
@@ -76,32 +77,26 @@ def update_prior(training: Training, spectrum: Spectrum, prior: NormalInverseGam
             filters=update.filters[:, None],
             unseen=None if update.deviation is None else np.ones(1),
         ),
-        _conjugate=_conjugate(
-            mean=fields["coef"],
+        conjugate=NormalInverseGamma.of_fields(
+            mean=solution.coef[:, 0],
             shape=shape,
             scale=scale,
-            _deviation=update.deviation,
-            _root=update.root,
-            _schema=training.schema,
+            deviation=update.deviation,
+            root=update.root,
+            schema=training.schema,
         ),
     )
 
 
-def _conjugate(**fields: object) -> NormalInverseGamma:
-    posterior = NormalInverseGamma.adopt({})
-    posterior.__setstate__(fields)
-    return posterior
-
-
 def _for_terms(prior: NormalInverseGamma, names: list[str]) -> _Prior:
     count = len(names)
-    for part in (prior.mean, prior._deviation, prior._root):
+    for part in (prior.mean, prior.deviation, prior.root):
         if part is not None and part.ndim and part.shape[-1] != count:
             raise ValueError(
                 f"The prior describes {part.shape[-1]} coefficients, but the fit has {count}: "
                 f"{listing(names)}."
             )
-    for labels in prior._labels:
+    for labels in prior.labels:
         if any(
             label != name and label in names for label, name in zip(labels, names, strict=False)
         ):
@@ -111,8 +106,8 @@ def _for_terms(prior: NormalInverseGamma, names: list[str]) -> _Prior:
             )
     return _Prior(
         np.full(count, prior.mean),
-        None if prior._deviation is None else np.full(count, prior._deviation),
-        np.empty((0, count)) if prior._root is None else prior._root,
+        None if prior.deviation is None else np.full(count, prior.deviation),
+        np.empty((0, count)) if prior.root is None else prior.root,
     )
 
 

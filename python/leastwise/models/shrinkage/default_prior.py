@@ -62,13 +62,15 @@ def integrate_scale(training: Training, spectrum: Spectrum) -> BayesFit:
     mean = spectrum.cross * (shrink @ weights)
     theta = spectrum.slopes(mean[:, None])[:, 0]
     noise = squares * (0 if problem.constant_response else n / df)
+    digits = min(spectrum.digits(theta, shrink @ weights), 7.0)
     return BayesFit(
-        **training.fields(problem, theta),
+        schema=training.schema,
+        solution=training.solution(problem, problem.restore(theta), digits),
+        n_dropped=training.source.n_dropped,
         log_evidence=math.inf if problem.constant_response else float(log_evidence),
         solver=spectrum.solver,
-        digits=min(spectrum.digits(theta, shrink @ weights), 7.0),
-        _posterior=_mixture(spectrum, penalties, weights, noise, mean),
-        _conjugate=None,
+        mixture=_mixture(spectrum, penalties, weights, noise, mean),
+        conjugate=None,
     )
 
 

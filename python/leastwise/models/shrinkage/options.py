@@ -1,22 +1,14 @@
 """Checks of the options that the shrinkage models share."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
 
+from ..._core import Scaling
 from ..._options import check_switch
 from ..._types import Data, Floats
 from ...errors import listing
 from ...inputs.rows import Schema
-
-
-class Scaling(NamedTuple):
-    """What a penalty applies to. cpp/include/leastwise/shrinkage.hpp defines the fields."""
-
-    intercept: bool
-    units: str
-    penalty_factor: Floats = np.empty(0)
 
 
 def read_scaling(schema: Schema, standardize: bool, penalty_factor: Data = None) -> Scaling:
@@ -24,8 +16,9 @@ def read_scaling(schema: Schema, standardize: bool, penalty_factor: Data = None)
     check_switch("standardize", standardize)
     units = "deviation" if standardize else "raw"
     if penalty_factor is None:
-        return Scaling(schema.intercept, units)
-    return Scaling(schema.intercept, units, _read_factors(penalty_factor, schema.encoder.names))
+        return Scaling(intercept=schema.intercept, units=units)
+    factors = _read_factors(penalty_factor, schema.encoder.names)
+    return Scaling(intercept=schema.intercept, units=units, penalty_factor=factors)
 
 
 def _read_factors(given: Data, names: tuple[str, ...]) -> Floats:

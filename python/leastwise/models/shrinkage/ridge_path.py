@@ -3,9 +3,9 @@
 import numpy as np
 
 from ... import _core
+from ..._core import Scaling
 from ..._types import Floats
 from ...inputs.rows import Rows
-from .options import Scaling
 from .spectrum import Spectrum, decompose
 from .training import Training
 from .tuning import fold_errors
@@ -42,7 +42,7 @@ def degrees_of_freedom(spectrum: Spectrum, penalties: Floats) -> Floats:
 def ridge_fold_errors(training: Training, scaling: Scaling, penalties: Floats) -> Floats:
     """Refit the decreasing `penalties` without each fold, on that training set's own scales."""
 
-    def fit_without(part: Training, fold: int) -> "_core.Path":
+    def fit_without(part: Training, fold: int) -> _core.Path:
         spectrum = decompose(part, scaling, fold, least_penalty=penalties[-1])
         return spectrum.problem.restore(ridge_slopes(spectrum, penalties))
 

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from ... import _core
+from ..._core import Scaling
+from ..._record import cached
 from ..._types import Floats
-from .options import Scaling
 from .training import ALL_ROWS, Training
 
 ROUNDING = 2.0**-53
@@ -20,7 +20,7 @@ _TOLERANCE = 1e-9
 class Spectrum:
     """Z · diag(metric) = U · diag(√values) · Vᵀ, where θ = metric · φ and ‖φ‖² is the penalty."""
 
-    problem: "_core.Standardized"
+    problem: _core.Standardized
     solver: str
     metric: Floats  # zero for a column that is not penalised
     values: Floats  # decreasing
@@ -42,7 +42,7 @@ class Spectrum:
         """Uᵀy."""
         return self.cross / np.sqrt(self.values)
 
-    @cached_property
+    @cached
     def reach(self) -> Floats:
         """The squared length in θ of a unit step in each direction, or a bound on it."""
         squares = self.metric**2
@@ -101,7 +101,7 @@ def decompose(
     return _from_root(problem, problem.root)
 
 
-def _metric(problem: "_core.Standardized") -> Floats:
+def _metric(problem: _core.Standardized) -> Floats:
     scale = problem.penalty_scale
     used = scale > 0
     metric = np.zeros(len(scale))
@@ -117,14 +117,17 @@ def _eigen(matrix: Floats, components: int | None) -> tuple[Floats, Floats]:
 
         leading = size - components - 1, size - 1
         values, vectors = eigh(matrix, subset_by_index=leading, check_finite=False)
-    else:
+    elif size <= 100:
         # LAPACK wins on large matrices, but its threads then spin and slow the next pass.
-        values, vectors = (_core.symmetric_eigen if size <= 100 else np.linalg.eigh)(matrix)
+        found = _core.symmetric_eigen(matrix)
+        values, vectors = found.values, found.vectors
+    else:
+        values, vectors = np.linalg.eigh(matrix)
     return np.maximum(values[::-1], 0), vectors[:, ::-1]
 
 
 def _from_gram(
-    problem: "_core.Standardized", least_penalty: float, components: int | None
+    problem: _core.Standardized, least_penalty: float, components: int | None
 ) -> Spectrum | None:
     metric, gram = _metric(problem), problem.gram
     p, used = len(metric), np.flatnonzero(metric)
@@ -152,7 +155,7 @@ def _from_gram(
     return Spectrum(problem, "eigen", metric, values, total, cross, rest, gram_error, None, right)
 
 
-def _from_kernel(problem: "_core.Standardized") -> Spectrum | None:
+def _from_kernel(problem: _core.Standardized) -> Spectrum | None:
     """The dual form: the rows' own Gram has the same eigenvalues."""
     metric, columns = _metric(problem), problem.columns
     rank = problem.rows - problem.free_terms
@@ -175,7 +178,7 @@ def _from_kernel(problem: "_core.Standardized") -> Spectrum | None:
     )
 
 
-def _from_root(problem: "_core.Standardized", root: Floats) -> Spectrum:
+def _from_root(problem: _core.Standardized, root: Floats) -> Spectrum:
     """Decompose wide rows, or the root of tall ones' Gram, without squaring them."""
     metric, y = _metric(problem), root[:, -1]
     used = np.flatnonzero(metric)

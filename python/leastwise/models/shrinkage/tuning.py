@@ -30,7 +30,7 @@ def require_folds(training: Training, option: str) -> None:
         )
 
 
-def fold_errors(training: Training, fit_without: Callable[[Training, int], "_core.Path"]) -> Floats:
+def fold_errors(training: Training, fit_without: Callable[[Training, int], _core.Path]) -> Floats:
     """Return the root mean squared error of each candidate (rows) on each fold (columns)."""
     errors = [
         test.errors(fit_without(part, left_out), fold)

@@ -1,0 +1,1 @@
+"""Where a model finds its rows: in memory, in `Moments`, in batches or on Dask."""

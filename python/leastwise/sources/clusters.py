@@ -1,0 +1,83 @@
+"""Sums for each cluster, whose rows may be spread over any batches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .._types import Array, Floats, Integers
+from ..inputs.labels import first_appearances
+from ..inputs.rows import Labels, Rows
+
+_MOST_BLOCKS = 1024
+
+
+class _Block(NamedTuple):
+    labels: tuple[Array, ...]  # a column for each direction
+    sums: Floats  # a column for each cluster
+
+
+@dataclass(frozen=True)
+class ClusterSums:
+    """Blocks of labels, each with a column of sums. A label may recur in another block."""
+
+    blocks: tuple[_Block, ...]
+
+    @classmethod
+    def of(
+        cls, rows: Rows, columns: Sequence[Labels], codes: Integers, sums: Floats
+    ) -> "ClusterSums":
+        """Label the sums of the clusters that `number_clusters` found."""
+        member = np.empty(sums.shape[1], np.int64)
+        member[codes] = rows.places()
+        labels = tuple(_as_array(column.levels)[column.codes[member]] for column in columns)
+        return cls((_Block(labels, sums),))
+
+    def __add__(self, other: "ClusterSums") -> "ClusterSums":
+        """Join blocks only once they outweigh the first, so that the total cost stays linear."""
+        merged = ClusterSums(self.blocks + other.blocks)
+        sizes = [block.sums.shape[1] for block in merged.blocks]
+        due = sum(sizes) >= max(3 * sizes[0], 1 << 14) or len(sizes) > _MOST_BLOCKS
+        return ClusterSums((merged._joined(),)) if due else merged
+
+    def total(self) -> Floats:
+        """Return a column for each cluster."""
+        return self._joined().sums
+
+    def _joined(self) -> _Block:
+        if len(self.blocks) == 1:
+            return self.blocks[0]
+        columns = list(map(_concatenate, zip(*(b.labels for b in self.blocks), strict=True)))
+        codes, first_rows = _core.code_labels(_combined([first_appearances(c)[0] for c in columns]))
+        totals, start = np.zeros((len(self.blocks[0].sums), len(first_rows)), order="F"), 0
+        for _, sums in self.blocks:
+            _core.add_by_group(sums, codes[start : (start := start + sums.shape[1])], totals)
+        return _Block(tuple(column[first_rows] for column in columns), totals)
+
+
+def number_clusters(rows: Rows, columns: Sequence[Labels]) -> tuple[Integers, int]:
+    """Number the combinations of labels among the rows in use, and count them."""
+    codes = _core.number_groups(_combined([rows.take(column.codes) for column in columns]))
+    return codes, int(codes.max()) + 1
+
+
+def _combined(columns: list[Integers]) -> Integers:
+    """One number for each combination of one or two columns of codes."""
+    first, *second = columns
+    return first * (np.int64(second[0].max()) + 1) + second[0] if second else first
+
+
+def _as_array(levels: Sequence[object]) -> Array:
+    """Whole numbers are matched many times faster outside Python's objects."""
+    if not isinstance(levels[0], str) and (numbers := np.array(levels)).dtype == np.int64:
+        return numbers
+    return np.fromiter(levels, object, len(levels))
+
+
+def _concatenate(parts: Sequence[Array]) -> Array:
+    # As in one table, numbers among text are text: a CSV reader guesses the type of each chunk.
+    if len({isinstance(part[0], str) for part in parts}) > 1:
+        parts = [np.fromiter(map(str, part.tolist()), object) for part in parts]
+    return np.concatenate(parts)

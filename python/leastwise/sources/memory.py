@@ -1,0 +1,62 @@
+"""Rows that are in this process's memory, as one table or as a list of batches."""
+
+import functools
+import operator
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from .. import _core
+from ..errors import naming
+from ..inputs.folds import Folds, select_fold
+from ..inputs.formula.relearning import Training, relearn
+from ..inputs.reading import recode
+from ..inputs.rows import Rows
+from .source import Source, T, add_by_key
+
+
+class MemorySource(Source):
+    """The core reads these batches itself, as often as its accuracy ladder needs."""
+
+    def __init__(self, batches: list[Rows], n_dropped: int = 0, folds: Folds | None = None) -> None:
+        self._batches, self._folds = batches, folds
+        self.schema, self.n_dropped = batches[0].schema, n_dropped
+        self.table = batches[0] if len(batches) == 1 else None
+
+    def reduce(self, visit: Callable[[Rows], T], merge: Callable[[T, T], T] = operator.add) -> T:
+        return functools.reduce(merge, (_visit(visit, rows) for rows in self._batches))
+
+    def moments(self) -> _core.Moments:
+        return self.reduce(_core.moments)
+
+    def contents(self) -> list[Rows]:
+        return self._batches
+
+    def sample(self, sparse: bool = False) -> _core.Sample:
+        folds = self._folds or Folds(np.empty(0, np.int32), 1)
+        return _core.Sample.of_rows(self, folds.codes, folds.count, sparse)
+
+    def relearnt_folds(self) -> Iterator[tuple[Source, Source]]:
+        folds = self._folds
+        assert folds is not None
+        for fold in range(folds.count):
+            others, own = (
+                functools.partial(select_fold, folds, fold, side) for side in (False, True)
+            )
+            coded = self.relearn(others)
+            yield coded._select(others), coded._select(own)
+
+    def relearn(self, training: Training) -> "MemorySource":
+        """Return the same rows, with transforms learnt from some of them."""
+        add_up = functools.partial(self.reduce, merge=add_by_key)
+        schema = relearn(self.schema, {None: training}, add_up)[None]
+        batches = self.reduce(lambda rows: [recode(rows, schema)])
+        return MemorySource(batches, self.n_dropped)
+
+    def _select(self, choose: Training) -> "MemorySource":
+        return MemorySource([kept for rows in self._batches if (kept := choose(rows))])
+
+
+def _visit(visit: Callable[[Rows], T], rows: Rows) -> T:
+    with naming("batch", rows.batch):
+        return visit(rows)

@@ -1,0 +1,252 @@
+"""A model's arguments when its rows come in batches: what to read, and how to read each batch."""
+
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import accumulate
+from typing import Generic
+
+from .._options import check_missing
+from .._types import Data
+from ..errors import DroppedRowsWarning, naming, warn
+from ..inputs.batches import Batch, is_dask, is_lazy_table, is_stream
+from ..inputs.formula.encoder import TableEncoder
+from ..inputs.formula.learning import Survey, learn
+from ..inputs.formula.pile import Pile
+from ..inputs.formula.syntax import Node
+from ..inputs.formula.transform import State
+from ..inputs.per_row import named_columns
+from ..inputs.planning import plan_terms
+from ..inputs.reading import recode
+from ..inputs.rows import NoRowsError, Rows, Schema
+from ..inputs.tables import headings_of
+from .batch_reader import BatchReader, Reader, Rereader, learnt_transform
+from .batches import Batches, IteratedBatches, OneBatch
+from .coding import Coding
+from .lazy_tables import lazy_batches
+from .progress import Progress
+from .source import T, merge_present
+
+
+@dataclass(frozen=True)
+class Visited(Generic[T]):
+    """The merged result of a pass, which is None if no row was in use, and its counts."""
+
+    result: T | None = None
+    size: int = 0  # the rows in use
+    n_dropped: int = 0
+    n_batches: int = 0
+
+    def required(self) -> T:
+        """Return the result, and refuse batches without rows."""
+        if self.result is None:
+            raise ValueError(
+                "There are no rows: every row has a missing value."
+                if self.n_dropped
+                else "There are no rows: the batches are used up or empty, or no row in them is "
+                "usable."
+            )
+        return self.result
+
+
+class Scan:
+    """Reads nothing until a pass is asked for."""
+
+    def __init__(
+        self,
+        X: Data,
+        y: Data,
+        missing: str | None,
+        options: Mapping[str, Data],
+        progress: bool | None,
+    ) -> None:
+        check_missing(missing)
+        self._text = X if isinstance(X, str) else None
+        self._y = y if self._text is None else None
+        self._missing, self._offered = missing, tuple(options)
+        self.given = {name: value for name, value in options.items() if value is not None}
+        self._named = named_columns(self.given, -1)
+        self._option_columns = tuple(name for _, columns in self._named for name in columns)
+        self._progress = Progress(progress)
+        self._size: int | None = None  # the rows in use, once a pass has counted them
+        self._starts: list[int] = []  # of the batches among those rows, where they are known
+        self.batches = _open_batches(X if self._text is None else y, self._y, self.given)
+
+    def require_rereading(self, job: str) -> None:
+        """Refuse batches that can be read only once, before any of them is."""
+        if not self.batches.rereadable:
+            raise ValueError(
+                f"For {job}, the rows must be read more than once, but this source can be read "
+                "only once. None of it was read.\nPass a list, a data set, or a function that "
+                "starts the batches again each time it is called."
+            )
+
+    def reduce(
+        self,
+        read: Reader,
+        visit: Callable[[Rows, Coding], T],
+        merge: Callable[[T, T], T] = operator.add,
+    ) -> Visited[T]:
+        """Make one pass. The first warns of dropped rows, and later ones must find as many rows."""
+        in_order = self.batches.in_order
+        starts = [0] if in_order else self._starts
+
+        def counting(batch: Batch) -> Visited[T]:
+            visited = function(batch)
+            starts.append(starts[-1] + visited.size)
+            return visited
+
+        function = partial(_unless_empty, partial(_visit_rows, read, visit, starts))
+        visited = self._reduce(counting if in_order else function, merge)
+        if self._size is None:
+            self._size = visited.size
+            self._report_dropped(visited)
+        elif visited.size != self._size:
+            raise ValueError(
+                f"The source gave {self._size:,} rows in one pass and {visited.size:,} in another. "
+                "It must give the same rows each time it is read."
+            )
+        return visited
+
+    def find_starts(self, read: Reader) -> None:
+        """Let each batch know its `start`, which takes a pass unless they are visited in order."""
+        if self.batches.in_order:
+            return
+        sizes = self.batches.sizes
+        if sizes is None or self._missing == "drop" or self.given.keys() & {"weights", "frequency"}:
+            found = self.reduce(read, _size_by_batch, operator.or_)
+            sizes = [found.required().get(number, 0) for number in range(found.n_batches)]
+        self._starts = list(accumulate(sizes, initial=0))
+
+    def reader(self, intercept: bool, binary: bool, event: object = None) -> BatchReader:
+        """Plan a new fit. Transforms that learn from the rows take a pass for each level."""
+        transform = learnt_transform(self._text)
+        if transform is not None:
+            self.require_rereading(transform)
+        names, formula = self.batches.names(), None
+        if names is not None:
+            y = self._y if isinstance(self._y, str) else None
+            formula = plan_terms(self._text, y, tuple(names), self._option_columns, intercept)
+            self._keep(names, formula.columns)
+        missing = self._batch_missing(self._text)
+        reader = BatchReader(formula, self._text, intercept, missing, self._named, binary, event)
+        if formula is None or transform is None:
+            return reader
+
+        def survey_all(states: Mapping[Node, State]) -> Survey:
+            survey = partial(_survey, replace(reader, states=dict(states)))
+            found = self._reduce(partial(_unless_empty, survey), operator.add).required()
+            totals = {n: s.total() if type(s) is Pile else s for n, s in found.summaries.items()}
+            return Survey(found.kinds, totals)
+
+        return replace(reader, states=dict(learn(formula, survey_all).design.states))
+
+    def rereader(self, schema: Schema, with_response: bool = True) -> Rereader:
+        """Plan to read only the columns that a fit with this schema needs, as it did."""
+        encoder = schema.encoder
+        if self._text is not None:
+            encoder.require_formula(self._text)
+        if isinstance(encoder, TableEncoder) and (names := self.batches.names()) is not None:
+            wanted = encoder.columns
+            if with_response and self._y is None:
+                wanted = [name for name, _ in encoder.kinds]
+            # Whether the fit's other named columns must be there is for the batch's reader to say.
+            again = [columns for name, columns in schema.option_columns if name in self._offered]
+            self._keep(names, [*wanted, *(c for columns in again for c in columns if c in names)])
+        return self.reading_as(schema)
+
+    def reading_as(self, schema: Schema) -> Rereader:
+        """Return the reader of a later pass, whose columns are chosen already."""
+        text = schema.encoder.formula if isinstance(schema.encoder, TableEncoder) else None
+        return Rereader(schema, self._batch_missing(text), self._offered)
+
+    def load(self, read: Reader) -> tuple[list[Rows], int]:
+        """Return the rows of batches that are in memory, in one schema, and the count dropped."""
+        batches: list[Rows] = []
+
+        def keep(rows: Rows, coding: Coding) -> Coding:
+            batches.append(rows)
+            return coding
+
+        visited = self.reduce(read, keep)
+        schema = read.settle(visited.required())
+        for place, rows in enumerate(batches):
+            with naming("batch", rows.batch):
+                batches[place] = recode(rows, schema)
+        return batches, visited.n_dropped
+
+    def _reduce(
+        self, function: Callable[[Batch], Visited[T]], merge: Callable[[T, T], T]
+    ) -> Visited[T]:
+        return self.batches.reduce(function, partial(_merge, merge), self._progress) or Visited()
+
+    def _report_dropped(self, visited: Visited[T]) -> None:
+        if visited.n_dropped and self._missing is None:
+            warn(
+                f"{visited.n_dropped:,} rows were left out for missing values, and "
+                f'{visited.size:,} were used. Pass missing="drop" to do so silently.',
+                DroppedRowsWarning,
+            )
+
+    def _batch_missing(self, text: str | None) -> str | None:
+        """A formula drops rows with gaps, and warns once for all batches."""
+        return self._missing or (None if text is None else "drop")
+
+    def _keep(self, names: Sequence[str], wanted: Sequence[str]) -> None:
+        response = [self._y] if isinstance(self._y, str) else []
+        kept = list(dict.fromkeys([*wanted, *self._option_columns, *response]))
+        headings_of(tuple(names)).positions(kept)  # refuses a name that the table lacks
+        self.batches.keep(kept)
+
+
+def _open_batches(data: Data, y: Data, options: Mapping[str, Data]) -> Batches:
+    if not is_stream(data, y):
+        return OneBatch(data, y, options)
+    if is_dask(type(data)):
+        from .partitions import Partitions  # which imports Dask
+
+        return Partitions(data, y, options)
+    for name, value in {"y": y, **options}.items():
+        names = value if isinstance(value, list | tuple) and name != "y" else [value]
+        if value is not None and not all(isinstance(item, str) for item in names):
+            raise TypeError(
+                f"The rows come in batches, so {name} must come with them.\nPass the name of a "
+                "column, or make each batch (X, y) or (X, y, weights)."
+            )
+    return (lazy_batches if is_lazy_table(type(data)) else IteratedBatches)(data, y, options)
+
+
+# These run wherever the batch is.
+
+
+def _unless_empty(function: Callable[[Batch], Visited[T]], batch: Batch) -> Visited[T]:
+    try:
+        return Visited(n_batches=1) if batch.is_empty else function(batch)
+    except NoRowsError as empty:
+        return Visited(n_dropped=empty.n_dropped, n_batches=1)
+
+
+def _visit_rows(
+    read: Reader, visit: Callable[[Rows, Coding], T], starts: list[int], batch: Batch
+) -> Visited[T]:
+    rows, coding = read(batch)
+    rows.batch, rows.start = batch.number, starts[batch.number] if starts else 0
+    return Visited(visit(rows, coding), rows.size, rows.n_dropped, 1)
+
+
+def _survey(reader: BatchReader, batch: Batch) -> Visited[Survey]:
+    return Visited(reader.survey(batch))
+
+
+def _size_by_batch(rows: Rows, coding: Coding) -> dict[int | None, int]:
+    return {rows.batch: rows.size}
+
+
+def _merge(merge: Callable[[T, T], T], first: Visited[T], second: Visited[T]) -> Visited[T]:
+    return Visited(
+        merge_present(merge, first.result, second.result),
+        first.size + second.size,
+        first.n_dropped + second.n_dropped,
+        first.n_batches + second.n_batches,
+    )

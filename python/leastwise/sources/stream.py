@@ -1,0 +1,101 @@
+"""Rows in files, iterators or Dask, which are read a batch at a time in each pass."""
+
+import functools
+import operator
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from .. import _core
+from .._types import Data
+from ..inputs.folds import Splitter, by_label, by_position, check_folds, select_fold
+from ..inputs.formula.relearning import Training, relearn
+from ..inputs.reading import recode
+from ..inputs.rows import Rows, Schema
+from .batch_reader import Reader, Rereader
+from .coding import Coding
+from .moments import MomentsSource
+from .scan import Scan, Visited
+from .source import Repeats, Source, T, add_by_key
+from .tally import Tally, tally_batches
+
+
+class StreamSource(Source):
+    """One pass finds the schema and the moments, in double-double: the rows may not come again."""
+
+    def __init__(
+        self, scan: Scan, read: Reader, folds: Data, seed: int, check: Callable[[Rows], None] | None
+    ) -> None:
+        self._scan, self._read, self._check = scan, read, check
+        self._fold_count = None if "folds" in scan.given else folds
+        self._split: Splitter | None = None if folds is None else by_label
+        if self._fold_count is not None:
+            scan.find_starts(read)
+            self._split = partial(by_position, int(folds), int(seed))
+        self._tally: Tally | None = None
+        # With a known schema, a job that wants no moments needs no pass for them.
+        self.schema = read.schema if isinstance(read, Rereader) else self._first_pass()
+
+    def reduce(self, visit: Callable[[Rows], T], merge: Callable[[T, T], T] = operator.add) -> T:
+        read = self._scan.reading_as(self.schema)
+        return self._scan.reduce(read, partial(_visit, visit), merge).required()
+
+    def moments(self) -> _core.Moments:
+        return functools.reduce(operator.add, self._by_fold().values())
+
+    def sample(self, sparse: bool = False) -> _core.Sample:
+        return _core.Sample.of_moments(list(self._by_fold().values()))
+
+    def relearnt_folds(self) -> Iterator[tuple[Source, Source]]:
+        split = self._split
+        assert split is not None
+        sides = {
+            (fold, inside): partial(select_fold, split, fold, inside)
+            for fold in self._by_fold()
+            for inside in (False, True)
+        }
+        others: dict[Hashable, Training] = {fold: sides[fold, False] for fold in self._by_fold()}
+        schemas = relearn(self.schema, others, partial(self.reduce, merge=add_by_key))
+        moments = self.reduce(partial(_sum_sides, schemas, sides), add_by_key)
+        for fold, schema in schemas.items():
+            yield (
+                MomentsSource(schema, moments[fold, False]),
+                MomentsSource(schema, moments[fold, True]),
+            )
+
+    def repeats(self) -> Repeats:
+        assert self._tally is not None
+        return self._tally.repeats
+
+    def require_finite(self) -> None:
+        """Each batch's own pass has refused them already."""
+
+    def _first_pass(self) -> Schema:
+        self._tally = tally = tally_batches(self._scan, self._read, self._split, self._check)
+        coding = Visited(tally.coding, n_dropped=tally.n_dropped).required()
+        if self._split:
+            check_folds(self._fold_count, len(tally.folds), tally.size)
+        self.n_dropped = tally.n_dropped
+        return self._read.settle(coding)
+
+    def _by_fold(self) -> dict[Any, _core.Moments]:
+        if self._tally is None:
+            self.schema = self._first_pass()
+        assert self._tally is not None
+        return dict(sorted(self._tally.in_columns_of(self.schema).items()))
+
+
+def _visit(visit: Callable[[Rows], T], rows: Rows, coding: Coding) -> T:
+    return visit(rows)
+
+
+def _sum_sides(
+    schemas: Mapping[Hashable, Schema], sides: Mapping[tuple[Any, bool], Training], rows: Rows
+) -> dict[Any, _core.Moments]:
+    found = {}
+    for fold, schema in schemas.items():
+        coded = recode(rows, schema)
+        for inside in False, True:
+            if (side := sides[fold, inside](coded)) is not None:
+                found[fold, inside] = _core.moments(side)
+    return found

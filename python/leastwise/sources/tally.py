@@ -1,0 +1,108 @@
+"""Moments whose columns can grow, so that a factor's levels need no pass of their own.
+
+A batch is coded with a column for each level that it has. Moments merge by column name, with zeros
+where one side lacks a column. The model's own columns are a subset, which is picked out last.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from ..inputs.folds import Splitter
+from ..inputs.labels import drop_unused
+from ..inputs.rows import Rows, Schema
+from .batch_reader import Reader
+from .coding import Coding
+from .scan import Scan
+from .source import Repeats, add_by_key
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The moments of some batches, by fold. A response of classes has a column for each."""
+
+    coding: Coding | None = None  # None until there is a row
+    folds: Mapping[Any, _core.Moments] = field(default_factory=dict)
+    repeats: Repeats = field(default_factory=Repeats)
+    n_dropped: int = 0
+    n_batches: int = 0
+
+    @property
+    def size(self) -> int:
+        """How many rows are in use."""
+        return sum(moments.rows for moments in self.folds.values())
+
+    def __add__(self, other: "Tally") -> "Tally":
+        coding, folds = self.coding or other.coding, self.folds or other.folds
+        if self.coding and other.coding:
+            coding = self.coding + other.coding
+            columns = coding.schema.encoder.names, _responses(coding)
+            folds = add_by_key(self._in_columns(*columns), other._in_columns(*columns))
+        return Tally(
+            coding,
+            folds,
+            self.repeats + other.repeats,
+            self.n_dropped + other.n_dropped,
+            self.n_batches + other.n_batches,
+        )
+
+    def in_columns_of(self, schema: Schema) -> Mapping[Any, _core.Moments]:
+        """Return each fold's moments in a model's own columns."""
+        responses = schema.classes[1:] if schema.classes else schema.responses
+        return self._in_columns(schema.encoder.names, responses)
+
+    def _in_columns(
+        self, names: Sequence[str], responses: Sequence[Any]
+    ) -> Mapping[Any, _core.Moments]:
+        assert self.coding is not None
+        own_names, own_responses = self.coding.schema.encoder.names, _responses(self.coding)
+        if len(responses) == 1 and not self.coding.classes:
+            responses = own_responses
+        if (names, responses) == (own_names, own_responses):
+            return self.folds
+        predictors = {name: j for j, name in enumerate(own_names)}
+        targets = {name: j for j, name in enumerate(own_responses, len(own_names))}
+        places = [predictors.get(name, -1) for name in names]
+        places += [targets.get(name, -1) for name in responses]
+        return {
+            fold: moments.take_columns(places, len(responses))
+            for fold, moments in self.folds.items()
+        }
+
+
+def tally_batches(
+    scan: Scan,
+    read: Reader,
+    split: Splitter | None = None,
+    check: Callable[[Rows], None] | None = None,
+) -> Tally:
+    """Reduce all batches to their moments, in one pass."""
+    visited = scan.reduce(read, partial(_tally, split, check))
+    total = visited.result or Tally()
+    return replace(total, n_dropped=visited.n_dropped, n_batches=visited.n_batches)
+
+
+def _tally(
+    split: Splitter | None, check: Callable[[Rows], None] | None, rows: Rows, coding: Coding
+) -> Tally:
+    if check:
+        check(rows)
+    if rows.classes is not None:
+        codes, found = drop_unused(rows.classes.labels, rows.selection)
+        marks = np.equal.outer(np.arange(len(found)), codes).T
+        if rows.take(codes).min() < 0:  # for the core to refuse
+            marks = np.where(codes < 0, np.nan, 0)
+        rows = replace(rows, y=marks)
+    if split is None:
+        return Tally(coding, {0: _core.moments(rows)}, Repeats.of(rows))
+    codes, folds = split(rows)
+    parts = zip(folds, _core.moments_by_group(rows, codes, len(folds)), strict=True)
+    return Tally(coding, {fold: part for fold, part in parts if part.rows}, Repeats.of(rows))
+
+
+def _responses(coding: Coding) -> tuple[Any, ...]:
+    return coding.classes.found if coding.classes else coding.schema.responses
