@@ -56,10 +56,10 @@ class Record : public py::class_<T, Bases...> {
     if constexpr (sizeof...(Bases) == 0) {
       this->attr("field_names") = py::tuple();
       const auto changed = [check](T value, const py::kwargs& fields) {
-        for (const auto [key, given] : fields) {
-          const auto setter = setters().find(key.cast<std::string>());
-          if (setter == setters().end())
-            throw py::type_error("There is no field " + key.cast<std::string>());
+        for (const auto& [key, given] : fields) {
+          const auto name = py::cast<std::string>(key);
+          const auto setter = setters().find(name);
+          if (setter == setters().end()) throw py::type_error("There is no field " + name);
           setter->second(value, given);
         }
         if (check) check(value);
@@ -73,7 +73,7 @@ class Record : public py::class_<T, Bases...> {
 
   Record& field(const char* name, Getter get, Setter set) {
     setters()[name] = std::move(set);
-    this->attr("field_names") = this->attr("field_names") + py::make_tuple(name);
+    this->attr("field_names") = py::tuple(this->attr("field_names")) + py::make_tuple(name);
     this->def_property_readonly(
         name, [get](py::handle self) { return get(self.cast<const T&>(), self); });
     return *this;

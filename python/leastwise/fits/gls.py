@@ -115,6 +115,7 @@ class AR1Fit(GLSFit):
         encoder = self.schema.encoder
         z = _core.predict(encoder, encoder.encode(X), _whitening(self.solution), True)
         z -= np.outer(memory * spread, last_row)
+        assert self.errors.meat is not None
         variances = ((z @ self.errors.meat) * z).sum(axis=1)
         if interval == "prediction":
             variances += (1 - memory * memory) * spread * spread

@@ -30,7 +30,7 @@ class Grid:
         return self._spread(ends.lower), self._spread(ends.upper)
 
     def _spread(self, values: Floats) -> Floats:
-        full = np.full((self._length, self._fit._level.size), np.nan)
+        full = np.full((self._length, self._fit.solution.level.size), np.nan)
         full[self._defined] = values.reshape(len(self._defined), full.shape[1])
         return full
 

@@ -109,7 +109,8 @@ class IteratedBatches(Batches):
         if hasattr(self._data, "__arrow_c_stream__"):
             from pyarrow import RecordBatchReader
 
-            return iter(RecordBatchReader.from_stream(self._data))
+            stream: Iterable[Data] = RecordBatchReader.from_stream(self._data)
+            return stream
         batches = self._data()
         if not isinstance(batches, Iterable) or is_table(batches) or hasattr(batches, "shape"):
             raise TypeError(

@@ -105,7 +105,7 @@ class Partitions(Batches):
     def _task(self, function: Callable[[Batch], Any]) -> Callable[..., Any]:
         return partial(_visit, function, self._named, [name for name, _ in self._columns])
 
-    def _pieces(self) -> list[Delayed]:
+    def _pieces(self) -> list[Any]:
         """For each partition, X and then the other columns.
 
         Collections that are optimised apart repeat the work that they share, and after a shuffle
@@ -129,12 +129,12 @@ class Partitions(Batches):
     def _map_blocks(self, task: Callable[..., Any], width: int) -> Data:
         pieces = self._pieces()
         name = f"leastwise-{uuid4().hex}"
-        layer = {(name, k, 0): (partial(task, k), piece.key) for k, piece in enumerate(pieces)}
+        layer: dict[Any, Any] = {(name, k, 0): (partial(task, k), piece.key) for k, piece in enumerate(pieces)}
         graph = HighLevelGraph.from_collections(name, layer, pieces[:1])
         return dask.array.Array(graph, name, (self._X.chunks[0], (width,)), meta=np.empty((0, 0)))
 
     def _map_partitions(self, task: Callable[..., Any], width: int) -> Data:
-        from dask.dataframe.utils import make_meta
+        from dask.dataframe.dispatch import make_meta
 
         meta = _as_frame(np.empty((0, width)), make_meta(self._X))
         columns = [column for _, column in self._columns]
@@ -176,7 +176,7 @@ def _whole_rows(array: Data, name: str) -> Data:
     return array.rechunk({1: -1}) if array.numblocks[1:] > (1,) else array
 
 
-def _split(values: Data, sizes: Sequence[int] | None) -> list[Delayed]:
+def _split(values: Data, sizes: Sequence[int] | None) -> list[Any]:
     """Cut a collection into its partitions, or values in memory into pieces of their own type."""
     if is_dask(type(values)):
         return list(np.ravel(values.to_delayed(optimize_graph=False)))
@@ -185,10 +185,10 @@ def _split(values: Data, sizes: Sequence[int] | None) -> list[Delayed]:
     return [delayed(take_rows(values, np.arange(*span)), traverse=False) for span in spans]
 
 
-def _joined(parts: list[list[Delayed]]) -> list[Delayed]:
+def _joined(parts: list[list[Any]]) -> list[Any]:
     name = f"leastwise-{uuid4().hex}"
     rows = enumerate(zip(*parts, strict=True))
-    layer = {(name, k): (_pack, *(piece.key for piece in row)) for k, row in rows}
+    layer: dict[Any, Any] = {(name, k): (_pack, *(piece.key for piece in row)) for k, row in rows}
     graphs = {id(piece.dask): piece for own in parts for piece in own}
     graph = HighLevelGraph.from_collections(name, layer, list(graphs.values()))
     return [Delayed(key, graph, layer=name) for key in layer]

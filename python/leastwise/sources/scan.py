@@ -91,13 +91,13 @@ class Scan:
         """Make one pass. The first warns of dropped rows, and later ones must find as many rows."""
         in_order = self.batches.in_order
         starts = [0] if in_order else self._starts
+        function = partial(_unless_empty, partial(_visit_rows, read, visit, starts))
 
         def counting(batch: Batch) -> Visited[T]:
             visited = function(batch)
             starts.append(starts[-1] + visited.size)
             return visited
 
-        function = partial(_unless_empty, partial(_visit_rows, read, visit, starts))
         visited = self._reduce(counting if in_order else function, merge)
         if self._size is None:
             self._size = visited.size
