@@ -131,7 +131,7 @@ def test_leave_one_out_leaves_out_one_copy_of_a_repeated_row(model):
 def test_clusters_stay_whole_and_series_stay_contiguous():
     X, y, _ = sample()
     groups = np.random.default_rng(0).integers(0, 15, 90)
-    codes = assign_folds(read_rows(X, y, options={"cluster": groups}), 4).codes
+    codes = assign_folds([read_rows(X, y, options={"cluster": groups})], 4).codes
     assert all(len(set(codes[groups == g])) == 1 for g in set(groups))
     close(lw.cross_validate(lw.ols, X, y, folds=4, cluster=groups).value, refitted(X, y, codes))
     found = lw.cross_validate(lw.ols, X, y, folds="loo", cluster=groups)

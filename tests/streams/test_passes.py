@@ -14,7 +14,7 @@ import pyarrow.parquet
 import pytest
 
 import leastwise as lw
-from leastwise.streams import progress
+from leastwise.sources import progress
 from support.streams import SOURCES, assert_same_fit, cut, make_table, pairs
 
 TABLE = make_table()

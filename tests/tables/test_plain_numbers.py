@@ -42,7 +42,7 @@ def test_every_form_of_call_gives_the_same_fit(library, intercept, names):
         np.testing.assert_allclose(fit.coef, expected)
         np.testing.assert_allclose(fit.predict(library(DATA)[3:]), X @ expected)
         general = lw.ols(*arguments, intercept=intercept, missing="raise")
-        assert repr(fit._schema) == repr(general._schema)
+        assert repr(fit.schema) == repr(general.schema)
 
 
 @libraries
@@ -62,7 +62,7 @@ def test_weights_give_the_same_fit(library, first):
         fit = lw.ols(*arguments, weights=weights)
         np.testing.assert_allclose(fit.coef, expected)
         general = lw.ols(*arguments, weights=weights, missing="raise")
-        assert (fit.n, repr(fit._schema)) == (29 + first, repr(general._schema))
+        assert (fit.n, repr(fit.schema)) == (29 + first, repr(general.schema))
 
 
 @libraries

@@ -11,6 +11,7 @@ from ..errors import AccuracyWarning, report_aliased, warn
 from ..fits.grouped import GroupedFit
 from ..fits.least_squares import LeastSquaresFit
 from ..fits.sandwich import ErrorKind, ErrorRequest, request_errors, sandwich
+from ..inputs.batches import refuse_stream
 from ..sources.opening import open_source, open_table
 from ..sources.source import Source
 from .grouped import ols_by_group
@@ -104,7 +105,7 @@ def ols(
         fit_group = partial(_fit, solver=solver, aliased=aliased, request=request)
         return ols_by_group(rows, solver, aliased, request, fit_group)
     if solver == "qr":
-        X, y = open_table('solver="qr"', X, y, intercept, missing, options), None
+        refuse_stream(X, y, 'solver="qr"')
     rereads = request.job if request else None
     source = open_source(X, y, intercept, missing, options, progress, rereads=rereads)
     return _fit(source, solver, aliased, request)

@@ -92,7 +92,7 @@ def open_table(
 ) -> Rows:
     """Do the same for a job that needs all the rows in one table."""
     if isinstance(X, Moments):
-        raise NeedsRowsError(f"{job} needs the rows themselves, which Moments do not hold.")
+        raise NeedsRowsError(f"{job} needs all the rows, which Moments do not hold.")
     refuse_stream(X, y, job)
     rows = open_source(X, y, intercept, missing, options, binary=binary, event=event).table
     assert rows is not None

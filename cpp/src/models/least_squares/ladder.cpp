@@ -193,7 +193,7 @@ LeastSquaresFit least_squares(Batches batches, const LeastSquaresOptions& option
 
 LeastSquaresFit least_squares(ExtendedMoments moments, const LeastSquaresOptions& options) {
   if (options.solver == Solver::qr)
-    throw std::invalid_argument("QR needs all the rows in one table.");
+    throw std::invalid_argument("QR needs the rows themselves, as one table.");
   LeastSquaresOptions settled = options;
   if (options.aliasing == Aliasing::automatic &&
       moments.predictors() + options.intercept > moments.rows)
