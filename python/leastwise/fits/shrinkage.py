@@ -72,7 +72,8 @@ class ShrinkageFit(Fit):
     def r2(self) -> float:
         """The share of y's variance explained: uncentred without a bias, NaN for a constant y."""
         residual, total = self.solution.residual_rms[0], self.solution.total_rms[0]
-        return float(1 - (residual / total) ** 2) if total else np.nan
+        r2 = float(1 - (residual / total) ** 2) if total else np.nan
+        return 0.0 if abs(r2) < 1e-15 else r2  # as it is when every slope is zero
 
     def _facts(self) -> dict[str, Any]:
         return super()._facts() | {"R²": self.r2}

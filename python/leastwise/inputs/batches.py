@@ -48,7 +48,9 @@ def is_stream(X: Data, y: Data = None) -> bool:
         return not has_response and len(X) > 0 and _is_batch(X[0])
     if hasattr(kind, "__arrow_c_stream__") or is_dask(kind) or is_lazy_table(kind):
         return True
-    return isinstance(X, Iterable | FunctionType | MethodType | partial) and not hasattr(kind, "shape")
+    return isinstance(X, Iterable | FunctionType | MethodType | partial) and not hasattr(
+        kind, "shape"
+    )
 
 
 def is_dask(kind: type) -> bool:

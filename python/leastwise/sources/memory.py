@@ -12,19 +12,26 @@ from ..inputs.folds import Folds, select_fold
 from ..inputs.formula.relearning import Training, relearn
 from ..inputs.reading import recode
 from ..inputs.rows import Rows
+from .progress import Progress
 from .source import Source, T, add_by_key
 
 
 class MemorySource(Source):
     """The core reads these batches itself, as often as its accuracy ladder needs."""
 
-    def __init__(self, batches: list[Rows], n_dropped: int = 0, folds: Folds | None = None) -> None:
-        self._batches, self._folds = batches, folds
+    def __init__(
+        self,
+        batches: list[Rows],
+        n_dropped: int = 0,
+        folds: Folds | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        self._batches, self._folds, self._progress = batches, folds, progress
         self.schema, self.n_dropped = batches[0].schema, n_dropped
         self.table = batches[0] if len(batches) == 1 else None
 
     def reduce(self, visit: Callable[[Rows], T], merge: Callable[[T, T], T] = operator.add) -> T:
-        return functools.reduce(merge, (_visit(visit, rows) for rows in self._batches))
+        return functools.reduce(merge, self._visit_each(visit))
 
     def moments(self) -> _core.Moments:
         return self.reduce(_core.moments)
@@ -56,7 +63,8 @@ class MemorySource(Source):
     def _select(self, choose: Training) -> "MemorySource":
         return MemorySource([kept for rows in self._batches if (kept := choose(rows))])
 
-
-def _visit(visit: Callable[[Rows], T], rows: Rows) -> T:
-    with naming("batch", rows.batch):
-        return visit(rows)
+    def _visit_each(self, visit: Callable[[Rows], T]) -> Iterator[T]:
+        for rows in self._progress.again(self._batches) if self._progress else self._batches:
+            with naming("batch", rows.batch):
+                result = visit(rows)
+            yield result

@@ -66,15 +66,15 @@ def open_source(
         reader = scan.reader(intercept, binary, event) if like is None else scan.rereader(like)
         if not scan.batches.resident:
             return StreamSource(scan, reader, folds, seed, check)
-        batches, n_dropped = scan.load(reader)
+        (batches, n_dropped), bars = scan.load(reader), scan.progress
     else:
         if like is None:
             rows = read_rows(X, y, intercept, missing, _given(options), binary, event)
         else:
             rows = reread_rows(like, X, y, missing, options)
-        batches, n_dropped = [rows], rows.n_dropped
+        batches, n_dropped, bars = [rows], rows.n_dropped, None
     dealt = None if folds is None else assign_folds(batches, folds, seed)
-    source = MemorySource(batches, n_dropped, dealt)
+    source = MemorySource(batches, n_dropped, dealt, bars)
     if check:
         source.reduce(check, lambda first, second: None)
     return source

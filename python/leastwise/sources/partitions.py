@@ -129,7 +129,9 @@ class Partitions(Batches):
     def _map_blocks(self, task: Callable[..., Any], width: int) -> Data:
         pieces = self._pieces()
         name = f"leastwise-{uuid4().hex}"
-        layer: dict[Any, Any] = {(name, k, 0): (partial(task, k), piece.key) for k, piece in enumerate(pieces)}
+        layer: dict[Any, Any] = {
+            (name, k, 0): (partial(task, k), piece.key) for k, piece in enumerate(pieces)
+        }
         graph = HighLevelGraph.from_collections(name, layer, pieces[:1])
         return dask.array.Array(graph, name, (self._X.chunks[0], (width,)), meta=np.empty((0, 0)))
 
@@ -189,7 +191,7 @@ def _joined(parts: list[list[Any]]) -> list[Any]:
     name = f"leastwise-{uuid4().hex}"
     rows = enumerate(zip(*parts, strict=True))
     layer: dict[Any, Any] = {(name, k): (_pack, *(piece.key for piece in row)) for k, row in rows}
-    graphs = {id(piece.dask): piece for own in parts for piece in own}
+    graphs = {piece.__dask_layers__(): piece for own in parts for piece in own}
     graph = HighLevelGraph.from_collections(name, layer, list(graphs.values()))
     return [Delayed(key, graph, layer=name) for key in layer]
 

@@ -1,9 +1,11 @@
 """A bar for each pass over the batches."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
+_T = TypeVar("_T")
 _PATIENCE_SECONDS = 3
 
 
@@ -15,12 +17,12 @@ class Progress:
             raise TypeError(f"progress must be True, False or None, not {wanted!r}.")
         self.shown = _is_watched() if wanted is None else wanted
         self._asked = bool(wanted)
-        self._passes = 0
+        self._passes, self._total = 0, 0
 
     @contextmanager
     def bar(self, unit: str, total: int | None) -> Iterator[Callable[[int], object]]:
         """Start the next pass's bar, and give the function that advances it."""
-        self._passes += 1
+        self._passes, self._total = self._passes + 1, total or 0
         if not self.shown:
             yield int
             return
@@ -34,6 +36,14 @@ class Progress:
             leave=self._asked,
         ) as bar:
             yield bar.update
+
+    def again(self, batches: Sequence[_T]) -> Iterator[_T]:
+        """Make another pass, over those of the last one's batches that have rows."""
+        with self.bar("batch", self._total) as advance:
+            advance(self._total - len(batches))
+            for batch in batches:
+                yield batch
+                advance(1)
 
 
 def _is_watched() -> bool:

@@ -68,7 +68,7 @@ class Scan:
         self.given = {name: value for name, value in options.items() if value is not None}
         self._named = named_columns(self.given, -1)
         self._option_columns = tuple(name for _, columns in self._named for name in columns)
-        self._progress = Progress(progress)
+        self.progress = Progress(progress)
         self._size: int | None = None  # the rows in use, once a pass has counted them
         self._starts: list[int] = []  # of the batches among those rows, where they are known
         self.batches = _open_batches(X if self._text is None else y, self._y, self.given)
@@ -179,7 +179,7 @@ class Scan:
     def _reduce(
         self, function: Callable[[Batch], Visited[T]], merge: Callable[[T, T], T]
     ) -> Visited[T]:
-        return self.batches.reduce(function, partial(_merge, merge), self._progress) or Visited()
+        return self.batches.reduce(function, partial(_merge, merge), self.progress) or Visited()
 
     def _report_dropped(self, visited: Visited[T]) -> None:
         if visited.n_dropped and self._missing is None:
