@@ -11,13 +11,13 @@ PACKAGE = ROOT / "python" / "leastwise"
 # Each is listed from the bottom up.
 PYTHON_LAYERS = [
     *("_types", "_record", "errors", "_options", "_core", "runtime"),
-    *("inputs", "fits", "streams", "moments", "models", "evaluation"),
-    *("saving", "plots", "sklearn", "__init__"),
+    *("saving", "inputs", "sources", "fits", "models", "evaluation"),
+    *("plots", "sklearn", "loading", "__init__"),
 ]
 CPP_LAYERS = ["include/leastwise", "src/runtime", "src/kernels", "src/linalg", "src/models"]
 
-# Methods that import a higher layer when they are called.
-DEFERRED = {("fits", "streams"), ("fits", "plots"), ("fits", "saving"), ("moments", "saving")}
+# `fit.plot` imports a higher layer when it is called.
+DEFERRED = {("fits", "plots")}
 
 
 def imported_layers(path):
@@ -51,6 +51,24 @@ def test_python_imports_point_down():
                 upward.append(f"{path.relative_to(PACKAGE)} imports {layer}")
     assert upward == []
     assert found == DEFERRED
+
+
+def test_no_package_uses_the_private_names_of_another():
+    owners, uses = {}, []
+    for path in PACKAGE.rglob("*.py"):
+        own = path.relative_to(PACKAGE).parts[0]
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.FunctionDef | ast.ClassDef):
+                owners.setdefault(node.name, set()).add(own)
+            elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
+                owners.setdefault(node.attr, set()).add(own)
+            elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+                owners.setdefault(node.id, set()).add(own)
+            elif isinstance(node, ast.Attribute) and re.fullmatch("_[a-z].*", node.attr):
+                uses.append((own, node.attr))
+    # Python documents these, despite their underscores.
+    documented = {"_replace", "_getframe"}
+    assert {(own, n) for own, n in uses if own not in owners.get(n, ()) and n not in documented} == set()
 
 
 def includes(folder):
