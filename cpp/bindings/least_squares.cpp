@@ -27,12 +27,14 @@ void register_least_squares(py::module_& module) {
 
 void check(const GroupedFit& fit) {
   const Index count = fit.coefficients.columns(), terms = fit.coefficients.rows();
+  const auto empty_or = [](const auto& values, Index size) {
+    return values.size() == 0 || static_cast<Index>(values.size()) == size;
+  };
   bool consistent = fit.center.columns() == count && fit.center.rows() <= terms &&
-                    fit.unit_errors.columns() == count && fit.unit_errors.rows() == terms &&
-                    std::ssize(fit.rows) == count && std::ssize(fit.rank) == count;
-  for (const auto* values :
-       {&fit.level, &fit.residual_rms, &fit.total_rms, &fit.root_weight, &fit.digits})
-    consistent &= std::ssize(*values) == count;
+                    std::ssize(fit.level) == count && empty_or(fit.unit_errors, terms * count) &&
+                    empty_or(fit.rows, count) && empty_or(fit.rank, count);
+  for (const auto* values : {&fit.residual_rms, &fit.total_rms, &fit.root_weight, &fit.digits})
+    consistent &= empty_or(*values, count);
   if (!consistent) throw py::value_error("The shapes of the groups' parts do not match.");
 }
 

@@ -16,7 +16,10 @@ from .fits.base import Fit
 from .fits.least_squares import LeastSquaresFit
 from .models.ols import ols
 from .runtime import __version__, info, set_threads
+from .saving.migration import serve_moved_classes
 from .sources.moments import Moments
+
+serve_moved_classes()
 
 # The rest is imported on first use, to keep `import leastwise` quick.
 _HOMES = {
@@ -31,7 +34,7 @@ _HOMES = {
     "gls": "models.gls",
     "lad": "models.quantile",
     "lasso": "models.elastic_net",
-    "load": "saving",
+    "load": "saving.loading",
     "logistic": "models.glm",
     "pcr": "models.pcr",
     "poisson": "models.glm",
@@ -55,7 +58,7 @@ if TYPE_CHECKING:
     from .models.quantile import lad, quantile
     from .models.ridge import ridge
     from .models.robust import robust
-    from .saving import load
+    from .saving.loading import load
 else:
 
     def __getattr__(name: str) -> Any:

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, NoReturn, TypeVar, dat
 import numpy as np
 
 from ._types import Array
+from .saving.migration import OpensOldPickles
 
 _T = TypeVar("_T")
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True, eq_default=False)
-class Record:
+class Record(OpensOldPickles):
     """Each subclass is a frozen, keyword-only dataclass, which is compared by identity."""
 
     if TYPE_CHECKING:

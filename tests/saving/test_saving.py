@@ -2,16 +2,13 @@ import contextlib
 import json
 import os
 import pickle
-import pkgutil
-from importlib import import_module
 
 import numpy as np
 import pytest
 
 import leastwise as lw
-from leastwise import fits, saving
-from leastwise.saving.catalogue import HOMES, class_named, name_of
-from support.saved_models import MODELS, build, report, table
+from leastwise import saving
+from support.saved_models import MODELS, build, new_rows, report, table
 
 
 @pytest.fixture
@@ -37,12 +34,26 @@ def test_a_loaded_model_is_the_same_to_the_bit(name, tmp_path):
         assert isinstance(copy, lw.Moments) or not copy.coef.flags.writeable
 
 
-def test_every_kind_of_fit_is_in_the_catalogue():
-    for module in pkgutil.iter_modules(fits.__path__):
-        for kind in vars(import_module(f"leastwise.fits.{module.name}")).values():
-            if isinstance(kind, type) and issubclass(kind, lw.Fit) and not kind.__subclasses__():
-                assert class_named(name_of(kind)) is kind
-    assert [name_of(class_named(name)) for name in HOMES] == list(HOMES)
+@pytest.mark.parametrize("name", [name for name in MODELS if "moments" not in name])
+def test_a_fit_saved_without_inference_predicts_and_refuses_the_rest(name, tmp_path):
+    fit, new, path = build(name), new_rows(name), tmp_path / "fit.json"
+    fit.save(path, inference=False)
+    lw.load(path).save(path)
+    for loaded in lw.load(path), pickle.loads(pickle.dumps(lw.load(path))):
+        assert loaded.predict(new).tobytes() == fit.predict(new).tobytes()
+        assert (loaded.names, loaded.coef.tobytes()) == (fit.names, fit.coef.tobytes())
+        assert "prediction only" in repr(loaded)
+        with pytest.raises(AttributeError, match="inference=False, so it has no 'summary'"):
+            loaded.summary()
+        with pytest.raises(ValueError, match="inference=False, so it cannot give intervals"):
+            loaded.predict(new, interval="confidence")
+
+
+def test_a_file_without_inference_grows_only_with_the_number_of_terms(tmp_path):
+    X = np.random.default_rng(0).normal(size=(400, 201))
+    for fit in lw.ols(X[:, 1:], X[:, 0], se="HC1"), lw.bayes(X[:, 1:], X[:, 0]):
+        fit.save(tmp_path / "fit.json", inference=False)
+        assert (tmp_path / "fit.json").stat().st_size < 60 * 200
 
 
 def test_no_rows_are_left_in_a_model(tmp_path):
@@ -63,7 +74,7 @@ def test_no_rows_are_left_in_a_model(tmp_path):
         (lambda text: "a,b\n1,2\n", "not a file that leastwise saved"),
         (lambda text: '{"coef": [1]}', "not a file that leastwise saved"),
         (lambda text: text.replace('"n":90', '"n":91'), "checksum"),
-        (lambda text: text.replace('"version":1', '"version":99'), "version 99.*Upgrade"),
+        (lambda text: text.replace('"version":2', '"version":99'), "version 99.*Upgrade"),
     ],
 )
 def test_a_damaged_foreign_or_newer_file_is_refused(path, damage, message):

@@ -14,11 +14,13 @@ from ..fits.losses import MeanLoss, average_loss
 from ..fits.summary import Section, Summary, table_cells
 from ..inputs.rows import Rows
 from ..models.ols import ols
+from ..saving import saved
 from ..sources.memory import MemorySource
 from .candidates import Candidate, candidate
 from .held_out import held_out
 
 
+@saved("comparison", "names e_in e_out se gap gap_se n folds loss")
 class Comparison(ArrayRecord):
     """Each array has an entry for each model, in the order of `names`."""
 

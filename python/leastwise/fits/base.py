@@ -16,6 +16,7 @@ from ..inputs.batches import Batch, is_stream
 from ..inputs.per_row import NUMBER_OPTIONS
 from ..inputs.reading import reread_option, reread_rows
 from ..inputs.rows import Block, Rows, Schema
+from ..saving import save, saved
 from ..sources.opening import open_source
 from ..sources.scan import Scan
 from .estimates import Prediction, along_rows
@@ -28,7 +29,15 @@ if TYPE_CHECKING:
 
 Interval = Literal["confidence", "prediction"]
 
+saved(
+    "solution",
+    "coef center level",
+    inference="root center_root unit_errors n rank aliased min_norm residual_rms total_rms "
+    "root_weight log_weight digits",
+)(_core.Solution)
 
+
+@saved("fit", "schema solution", inference="n_dropped")
 class Fit(Record):
     """A fitted model. It is immutable and holds no training rows."""
 
@@ -198,11 +207,12 @@ class Fit(Record):
             self, X, y, output=output, weights=weights, frequency=frequency, offset=offset
         )
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the fit to a file that `leastwise.load` reads."""
-        from ..saving import save
+    def save(self, path: str | PathLike[str], *, inference: bool = True) -> None:
+        """Write the fit to a file that `leastwise.load` reads.
 
-        save(self, path)
+        `inference=False` writes only what `predict` needs, without intervals.
+        """
+        save(self, path, inference=inference)
 
     # What evaluation, plots and estimators use. Arrays cover the rows in use.
 

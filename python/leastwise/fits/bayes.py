@@ -10,6 +10,7 @@ from .._options import check_level, is_count
 from .._record import cached, read_only
 from .._types import Array, Floats
 from ..inputs.rows import Block
+from ..saving import saved
 from .estimates import interval_columns
 from .posterior import Posterior
 from .prior import NormalInverseGamma
@@ -18,6 +19,7 @@ from .shrinkage import ShrinkageFit
 _CHUNK_VALUES = 1 << 18
 
 
+@saved("bayes", inference="log_evidence mixture conjugate")
 class BayesFit(ShrinkageFit):
     """A posterior distribution. `coef` is its mean, and every interval is a credible one."""
 

@@ -9,6 +9,7 @@ from .. import _core
 from .._record import ArrayRecord
 from .._types import Array, Floats
 from ..inputs.rows import Rows, Schema
+from ..saving import saved
 from ..sources.memory import MemorySource
 from .estimates import along_rows
 from .hypotheses import HypothesisTest, refer
@@ -17,6 +18,10 @@ from .summary import Section
 _LEAST_SLACK = 1e-10  # a leverage closer to 1 than this leaves a residual of mere rounding
 
 
+@saved(
+    "diagnostics",
+    "leverage studentized cooks_distance gvif durbin_watson breusch_pagan jarque_bera",
+)
 class Diagnostics(ArrayRecord):
     """Per-row arrays have an entry for each row given, which is NaN if the row was not used."""
 

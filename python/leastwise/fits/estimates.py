@@ -6,8 +6,10 @@ import numpy as np
 
 from .._record import ArrayRecord
 from .._types import Array, Floats
+from ..saving import saved
 
 
+@saved("prediction", "mean lower upper")
 class Prediction(ArrayRecord):
     """Predictions with an interval around each."""
 

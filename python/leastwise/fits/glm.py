@@ -7,10 +7,12 @@ from .. import _core
 from .._types import Array, Floats
 from ..errors import describe_rows
 from ..inputs.rows import Rows
+from ..saving import saved
 from .inference import InferenceFit
 from .sandwich import Scores
 
 
+@saved("glm", inference="deviance null_deviance loglik iterations weight")
 class GlmFit(InferenceFit):
     """A generalised linear model with its canonical link. `predict` gives the mean of y."""
 
@@ -86,6 +88,7 @@ class GlmFit(InferenceFit):
         }
 
 
+@saved("logistic", inference="firth")
 class LogisticFit(GlmFit):
     """A logistic regression. `predict` gives the probability of `event`."""
 
@@ -114,6 +117,7 @@ class LogisticFit(GlmFit):
         return head | ({"Penalty": "Firth's"} if self.firth else {}) | facts
 
 
+@saved("poisson")
 class PoissonFit(GlmFit):
     """A Poisson regression. `predict` gives the expected count."""
 

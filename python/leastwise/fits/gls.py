@@ -11,11 +11,13 @@ from .._options import check_level
 from .._types import Data, Floats
 from ..inputs.reading import reread_rows
 from ..inputs.rows import Rows
+from ..saving import saved
 from .base import Interval
 from .estimates import Prediction
 from .inference import InferenceFit
 
 
+@saved("gls", inference="method sigma loglik solver unbiased_sigma error_parameters")
 class GLSFit(InferenceFit):
     """A fit whose errors have a covariance that is known up to the factor σ²."""
 
@@ -61,6 +63,7 @@ class GLSFit(InferenceFit):
         }
 
 
+@saved("gls_ar1", inference="rho last_residual")
 class AR1Fit(GLSFit):
     """A fit with AR(1) errors. `predict` ignores their memory, and `forecast` uses it."""
 

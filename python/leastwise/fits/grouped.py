@@ -12,10 +12,18 @@ from ..errors import describe_rows, listing
 from ..inputs.groups import reread_groups
 from ..inputs.reading import reread_rows
 from ..inputs.rows import Block, Schema
+from ..saving import save, saved
 from .frames import make_frame
 from .summary import Section, Summary, table_cells
 
+saved(
+    "grouped_solution",
+    "coef center level",
+    inference="unit_errors n rank residual_rms total_rms root_weight digits",
+)(_core.GroupedSolution)
 
+
+@saved("grouped", "schema solution keys", inference="n_dropped se_kind robust_errors")
 class GroupedFit(ArrayRecord):
     """A table of fits. Every array has a row or an entry for each of `groups`."""
 
@@ -139,11 +147,12 @@ class GroupedFit(ArrayRecord):
             sections=(Section(heading="Least squares by group", facts=facts), Section(cells=cells))
         )
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the fit to a file that `leastwise.load` reads."""
-        from ..saving import save
+    def save(self, path: str | PathLike[str], *, inference: bool = True) -> None:
+        """Write the fit to a file that `leastwise.load` reads.
 
-        save(self, path)
+        `inference=False` writes only what `predict` needs, without intervals.
+        """
+        save(self, path, inference=inference)
 
     def __repr__(self) -> str:
         return repr(self.summary(most=6))

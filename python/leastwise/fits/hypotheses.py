@@ -8,10 +8,12 @@ import numpy as np
 from .. import _core
 from .._record import ArrayRecord
 from .._types import Array, Floats
+from ..saving import saved
 
 _CANCELLED = 2.0**-46  # a difference this small beside its operands is rounding
 
 
+@saved("hypothesis_test", "statistic pvalue df df_resid")
 class HypothesisTest(ArrayRecord):
     """An F test or, where `df_resid` is infinite, a χ² test. Many responses give arrays."""
 

@@ -11,6 +11,7 @@ from .._record import cached, read_only
 from .._types import Array, Data, Floats
 from ..errors import listing
 from ..inputs.rows import Block
+from ..saving import saved
 from .base import Fit
 from .estimates import along_rows, interval_columns, t_bound
 from .hypotheses import HypothesisTest, wald_test
@@ -18,6 +19,7 @@ from .restrictions import read_restrictions
 from .sandwich import Errors
 
 
+@saved("inference_fit", inference="errors")
 class InferenceFit(Fit):
     """A fit whose coefficients have the covariance scale² · root · meat · rootᵀ.
 

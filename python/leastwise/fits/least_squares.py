@@ -8,12 +8,14 @@ import numpy as np
 from .._types import Data
 from ..inputs.reading import reread_rows
 from ..inputs.rows import Rows
+from ..saving import saved
 from .diagnostics import Diagnostics, diagnose
 from .estimates import along_rows
 from .inference import InferenceFit
 from .sandwich import Scores
 
 
+@saved("least_squares", inference="solver")
 class LeastSquaresFit(InferenceFit):
     """A least-squares fit. With many responses, each figure gains a last axis for the response."""
 

@@ -10,11 +10,13 @@ import numpy as np
 from .._record import ArrayRecord
 from .._types import Array, Floats
 from ..inputs.rows import Rows
+from ..saving import saved
 from ..sources.clusters import ClusterSums, number_clusters
 from ..sources.source import Source
 from .estimates import along_rows
 
 
+@saved("error_estimate", "value se n")
 class ErrorEstimate(ArrayRecord):
     """An estimate of E_out. With many responses or quantiles, each figure is an array."""
 

@@ -5,9 +5,11 @@ import numpy as np
 from .. import _core
 from .._record import ArrayRecord
 from .._types import Floats
+from ..saving import saved
 from .estimates import t_bound
 
 
+@saved("posterior", "unit scale basis df weights noise noise_unit shifts filters unseen")
 class Posterior(ArrayRecord):
     """The distribution of δ, where a term differs from its posterior mean by unit · scale · δ.
 

@@ -8,8 +8,10 @@ from .._record import ArrayRecord
 from .._types import Data, Floats
 from ..inputs.rows import Schema
 from ..inputs.tables import labels_of
+from ..saving import saved
 
 
+@saved("normal_inverse_gamma", "mean shape scale deviation root schema labels")
 class NormalInverseGamma(ArrayRecord):
     """σ² ~ InverseGamma(shape, scale), and coef | σ² ~ Normal(mean, σ² · covariance).
 

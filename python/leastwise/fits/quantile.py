@@ -7,9 +7,11 @@ import numpy as np
 from .._record import ArrayRecord
 from .._types import Floats
 from ..inputs.rows import Rows
+from ..saving import saved
 from .inference import InferenceFit
 
 
+@saved("quantile", "q", inference="check_loss digits_by_quantile")
 class QuantileFit(InferenceFit, ArrayRecord):
     """A quantile fit. With several quantiles, each figure gains a last axis for the quantile."""
 

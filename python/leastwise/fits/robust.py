@@ -8,9 +8,11 @@ from .. import _core
 from .._types import Data, Floats
 from ..inputs.reading import reread_option
 from ..inputs.rows import Rows
+from ..saving import saved
 from .inference import InferenceFit
 
 
+@saved("robust", inference="loss tuning scale iterations deviation resolution")
 class RobustFit(InferenceFit):
     """An M-estimate, which gives rows with large residuals less weight."""
 

@@ -17,6 +17,7 @@ from .._record import ArrayRecord
 from .._types import Array, Floats
 from ..inputs.reading import read_rows
 from ..inputs.rows import Labels, Rows
+from ..saving import saved
 from ..sources.clusters import ClusterSums, number_clusters
 from ..sources.source import Source
 
@@ -25,6 +26,7 @@ ErrorKind: TypeAlias = Literal["classical", "HC0", "HC1", "HC2", "HC3", "HAC"]
 _LEVERAGE_POWER = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
 
 
+@saved("errors", "kind meat clusters")
 class Errors(ArrayRecord):
     """The kind of a fit's standard errors, and what they add to its root."""
 

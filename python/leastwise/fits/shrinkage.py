@@ -8,9 +8,11 @@ from .. import _core
 from .._record import ArrayRecord
 from .._types import Array, Data, Floats
 from ..inputs.rows import Schema
+from ..saving import saved
 from .base import Fit
 
 
+@saved("error_curve", "candidates error se method rule best chosen")
 class ErrorCurve(ArrayRecord):
     """Each candidate's estimated E_out, from the most shrinkage to the least."""
 
@@ -35,6 +37,7 @@ class ErrorCurve(ArrayRecord):
         )
 
 
+@saved("coefficient_path", "penalties coef l1_ratio schema")
 class CoefficientPath(ArrayRecord):
     """The elastic net's solutions for many penalties."""
 
@@ -62,6 +65,7 @@ class CoefficientPath(ArrayRecord):
         )
 
 
+@saved("shrinkage_fit", inference="solver")
 class ShrinkageFit(Fit):
     """A fit whose slopes are drawn towards zero. Its `aliased` columns are the constant ones."""
 
@@ -79,6 +83,7 @@ class ShrinkageFit(Fit):
         return super()._facts() | {"R²": self.r2}
 
 
+@saved("tuned_fit", inference="cv")
 class TunedFit(ShrinkageFit):
     """A fit with an amount of shrinkage to choose. Shrinkage and choice invalidate p-values."""
 
@@ -96,6 +101,7 @@ class TunedFit(ShrinkageFit):
         raise NotImplementedError
 
 
+@saved("ridge", inference="penalty df")
 class RidgeFit(TunedFit):
     """A ridge fit."""
 
@@ -114,6 +120,7 @@ class RidgeFit(TunedFit):
         return {"Penalty": self.penalty, "Effective df": self.df}
 
 
+@saved("elastic_net", inference="penalty l1_ratio")
 class ElasticNetFit(TunedFit):
     """An elastic net fit. The slopes of the columns left out are exactly zero."""
 
@@ -133,6 +140,7 @@ class ElasticNetFit(TunedFit):
         return {"Penalty": self.penalty, "L1 ratio": self.l1_ratio, "Selected": selected}
 
 
+@saved("lasso")
 class LassoFit(ElasticNetFit):
     """An elastic net fit with `l1_ratio=1`."""
 
@@ -144,6 +152,9 @@ class LassoFit(ElasticNetFit):
         return self.n - self.schema.intercept - len(self.selected) if self.penalty else np.nan
 
 
+@saved(
+    "pcr", inference="components loadings explained_variance explained_variance_ratio column_scale"
+)
 class PrincipalComponentFit(TunedFit, ArrayRecord):
     """A regression on the leading principal components."""
 

@@ -8,8 +8,10 @@ import numpy as np
 
 from .._record import Record
 from .._types import Floats
+from ..saving import saved
 
 
+@saved("section", "heading cells facts")
 class Section(Record):
     """A table, whose first row and first column are headings, and the facts that follow it."""
 
@@ -32,6 +34,7 @@ class Section(Record):
         return "\n".join(parts)
 
 
+@saved("summary", "sections")
 class Summary(Record):
     """Prints as aligned text, and shows as tables in a notebook."""
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .._types import REAL_KINDS, Array, Data
+from ..saving import saved
 from .columns import to_array
 from .rows import Block, Encoder, Labels
 from .tables import Table, is_series, is_table, read_column
@@ -77,6 +78,7 @@ def _from_objects(array: Array, name: str) -> Array:
     return array.astype(np.float64)
 
 
+@saved("array_encoder", "names")
 class ArrayEncoder(Encoder):
     """Takes columns by position."""
 

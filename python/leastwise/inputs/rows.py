@@ -10,6 +10,7 @@ import numpy as np
 from .._record import Record
 from .._types import Array, Data, Floats, Integers
 from ..errors import describe_rows
+from ..saving import saved
 
 if TYPE_CHECKING:
     from .columns import Column
@@ -69,6 +70,7 @@ class Encoder(Record):
         raise not_finite(f"column {self.names[column]!r}", row, count, is_nan)
 
 
+@saved("schema", "encoder intercept responses many_responses classes options option_columns")
 class Schema(Record):
     """All that a fit knows about the form of its input."""
 

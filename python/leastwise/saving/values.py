@@ -1,22 +1,20 @@
 """Between plain data and strict JSON, without losing a bit."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from .._record import Record
 from .._types import Array
 from ..errors import listing
-from ..moments import Moments
-from .catalogue import class_named, name_of
-from .consistency import check_fields, check_record
+from .records import FORMS
 
 _NOT_FINITE = ("nan", "inf", "-inf")
 _DTYPES = ("float64", "int64", "int32", "bool")
 
 
-def encode(value: Any) -> Any:
+def encode(value: Any, inference: bool = True) -> Any:
     """Return what `json` can write."""
     if isinstance(value, str):
         return str(value)
@@ -27,26 +25,31 @@ def encode(value: Any) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else {"float": repr(value)}
     if type(value) is tuple:
-        return [encode(item) for item in value]
+        return [encode(item, inference) for item in value]
+    if type(value) is frozenset:
+        return {"set": sorted(map(encode, value), key=repr)}
     if type(value) is dict:
-        return {"map": {key: encode(item) for key, item in value.items()}}
-    name = name_of(type(value))
-    return {"record": name, "fields": encode(value.__getstate__())["map"]}
+        return {"map": {key: encode(item, inference) for key, item in value.items()}}
+    if type(value) not in FORMS:
+        raise TypeError(f"A {type(value).__name__} cannot be saved.")
+    form = FORMS[type(value)]
+    return {"record": form.name, "fields": encode(form.fields(value, inference), inference)["map"]}
 
 
-def decode(value: Any) -> Any:
-    """Undo `encode`, checking each record as it is built."""
+def decode(value: Any, build: Callable[[str, dict[str, Any]], Any]) -> Any:
+    """Undo `encode`. `build` makes each record from its name and its fields."""
     if isinstance(value, list):
-        return tuple(map(decode, value))
+        return tuple(decode(item, build) for item in value)
     if not isinstance(value, dict):
         return value
     if "record" in value:
-        fields = {name: decode(item) for name, item in value["fields"].items()}
-        return _build(value["record"], fields)
+        return build(value["record"], decode({"map": value["fields"]}, build))
     if "array" in value:
         return _decode_array(value)
+    if "set" in value:
+        return frozenset(decode(value["set"], build))
     if "map" in value:
-        return {key: decode(item) for key, item in value["map"].items()}
+        return {key: decode(item, build) for key, item in value["map"].items()}
     if value.get("float") not in _NOT_FINITE:
         raise ValueError(f"it holds an unknown kind of value, with the keys {listing(list(value))}")
     return float(value["float"])
@@ -78,12 +81,3 @@ def _decode_array(value: dict[str, Any]) -> Any:
     array = np.array(values, dtype).reshape(shape, order=value["order"])
     array.setflags(write=False)
     return array if shape else array[()]
-
-
-def _build(name: str, fields: dict[str, Any]) -> Any:
-    kind = class_named(name)
-    record: Record | Moments = Moments() if kind is Moments else kind.adopt({})
-    check_fields(name, record, fields)
-    vars(record).update(fields)
-    check_record(record)
-    return record

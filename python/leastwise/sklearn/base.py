@@ -13,6 +13,7 @@ from .._types import Data, Floats
 from ..fits.base import Fit
 from ..inputs.rows import DROP_ADVICE, Rows
 from ..models.shrinkage.options import read_candidates
+from ..saving.migration import upgrade_estimator
 from .validation import read_features, read_training_rows, reading_by_name
 
 
@@ -109,6 +110,9 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
         except ValueError as error:
             _reword(error)
             raise
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(upgrade_estimator(state))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

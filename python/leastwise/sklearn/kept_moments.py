@@ -9,6 +9,7 @@ from .. import _core
 from ..fits.least_squares import LeastSquaresFit
 from ..fits.shrinkage import RidgeFit
 from ..inputs.rows import Rows, Schema
+from ..saving import saved
 from ..sources.coding import Coding
 from ..sources.moments import Moments, MomentsSource
 from ..sources.tally import Tally
@@ -17,6 +18,7 @@ from ..sources.tally import Tally
 LEAST_RESIDUAL = 3e-3
 
 
+@saved("kept_moments", "schema sums=state")
 class KeptMoments(NamedTuple):
     """The core's moments of `[X y]`, with the names of the columns."""
 

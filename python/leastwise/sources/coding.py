@@ -29,6 +29,22 @@ class Coding:
     factors: Mapping[Node, Levels] = field(default_factory=dict)
     classes: Levels | None = None  # of a response of classes
 
+    @classmethod
+    def restore(cls, schema: Schema, factors: Mapping[Node, Levels]) -> "Coding":
+        """Rebuild a saved coding, whose formula is known from its columns."""
+        encoder = schema.encoder
+        if not isinstance(encoder, TableEncoder):
+            return cls(schema)
+        formula = Formula(
+            text=encoder.formula,
+            responses=encoder.responses,
+            variables=encoder.design.variables,
+            terms=tuple(tuple(variable for variable, _ in term) for term in encoder.design.terms),
+            intercept=schema.intercept,
+            columns=tuple(name for name, _ in encoder.kinds),
+        )
+        return cls(schema, formula, factors)
+
     def __add__(self, other: "Coding") -> "Coding":
         _check_alike(self, other)
         schema, factors, classes = self.schema, self.factors, self.classes

@@ -1,8 +1,9 @@
 """The mergeable summary of rows that the linear models are fitted from."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,11 +13,17 @@ from .._types import Data, Floats
 from ..errors import listing, naming
 from ..inputs.batches import is_stream
 from ..inputs.rows import Schema
+from ..saving import save, saved
+from ..saving.migration import OpensOldPickles
 from .batch_reader import learnt_transform
 from .coding import Coding
 from .scan import Scan
 from .source import Source
 from .tally import Tally, tally_batches
+
+saved("sums", "rows responses weight log_weight weight_scale scale mean products error noise")(
+    _core.Moments
+)
 
 
 class MomentsSource(Source):
@@ -32,7 +39,8 @@ class MomentsSource(Source):
         return _core.Sample.of_moments([self._moments])
 
 
-class Moments:
+@saved("moments", "schema=_schema sums=_all_sums factors=_factors n_dropped n_batches")
+class Moments(OpensOldPickles):
     """The count, means and centred cross-products of `[X y]`, kept to about 30 digits.
 
     Add batches with `update`, merge with `+`, and pass the result to a model in place of
@@ -48,6 +56,15 @@ class Moments:
         moments = cls()
         moments.tally = tally
         return moments
+
+    @classmethod
+    def of_fields(cls, **fields: Any) -> Self:
+        """Build them from their saved form."""
+        tally = Tally(n_dropped=fields["n_dropped"], n_batches=fields["n_batches"])
+        if schema := fields["_schema"]:
+            coding = Coding.restore(schema, dict(fields["_factors"]))
+            tally = replace(tally, coding=coding, folds={0: fields["_all_sums"]})
+        return cls.of(tally)
 
     def update(
         self,
@@ -81,8 +98,6 @@ class Moments:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the moments to a file that `leastwise.load` reads."""
-        from ..saving import save
-
         save(self, path)
 
     def source(self, intercept: bool, given: Mapping[str, Data]) -> Source:
@@ -139,6 +154,18 @@ class Moments:
 
     def __repr__(self) -> str:
         return f"Moments of {self.n:,} rows" + (f": {listing(self.names)}" if self.n else "")
+
+    @property
+    def _schema(self) -> Schema | None:
+        return self.tally.coding.schema if self.tally.coding else None
+
+    @property
+    def _all_sums(self) -> _core.Moments | None:
+        return self.tally.folds.get(0)
+
+    @property
+    def _factors(self) -> tuple[Any, ...]:
+        return tuple(self.tally.coding.factors.items()) if self.tally.coding else ()
 
     @property
     def _coding(self) -> Coding:

@@ -11,6 +11,7 @@ import numpy as np
 from ..._record import Record
 from ..._types import Array, Data, Integers
 from ...errors import describe_rows, listing
+from ...saving import saved
 from ..arrays import ArrayEncoder
 from ..labels import match_levels
 from ..mistakes import not_numbers, suggestion
@@ -28,6 +29,7 @@ _UNITS = {
 }
 
 
+@saved("design", "variables levels terms states")
 class Design(Record):
     """How the columns are made from the variables."""
 
@@ -151,6 +153,7 @@ def _codes(batch: Batch, node: Node, levels: tuple[Any, ...]) -> Integers:
     return codes
 
 
+@saved("table_encoder", "names formula responses design kinds")
 class TableEncoder(Encoder):
     """Takes columns by name."""
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..._types import Array
 from ...errors import listing
+from ...saving import saved
 from ..labels import drop_unused, merge_orders
 from ..mistakes import check_categories, suggestion
 from .batch import Batch
@@ -20,6 +21,7 @@ from .terms import MOST_COLUMNS, Formula, first_levels
 from .transform import State
 
 
+@saved("levels", "found declared categorical rows ordered neighbours")
 @dataclass(frozen=True)
 class Levels:
     """The levels that occur in some rows."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from ... import _core
 from ..._types import Floats
+from ...saving import saved
 from .transform import State, Transform, whole_number
 
 
@@ -60,6 +61,7 @@ def _stieltjes(
     return Recurrence(count, origin, unit, tuple(a.tolist()), tuple(b.tolist()), degree, distinct)
 
 
+@saved("standardised", "origin shift divisor")
 class Standardised(State):
     """(x − origin − shift) / divisor."""
 
@@ -74,6 +76,7 @@ class Standardised(State):
         return [result]
 
 
+@saved("orthogonal_polynomials", "count origin unit a b")
 class OrthogonalPolynomials(State):
     """p[1], p[2], ... of a `Recurrence`, scaled to unit length over the training rows."""
 
@@ -92,6 +95,7 @@ class OrthogonalPolynomials(State):
         return list(_core.evaluate_polynomials(x, self.origin, self.unit, self.a, self.b, first).T)
 
 
+@saved("powers", "degree")
 class Powers(State):
     """x, x², ... as they are."""
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ... import _core
 from ..._types import Floats
+from ...saving import saved
 from .transform import State, Transform, whole_number
 
 
@@ -40,6 +41,7 @@ class Distribution:
         return np.asarray(below + (above - below) * (rest / parts))
 
 
+@saved("spline", "degree knots")
 class Spline(State):
     """B-splines without the first. Past the outer knots, the end pieces continue."""
 

@@ -10,9 +10,11 @@ from ..._record import Record
 from ...errors import ConvergenceError
 from ...fits.least_squares import LeastSquaresFit
 from ...inputs.rows import Rows
+from ...saving import saved
 from .correction import Correction
 
 
+@saved("ar1", "rho")
 class AR1(Record):
     """Errors in row order with correlation ρᵏ at lag k. `rho=None` estimates ρ."""
 
