@@ -10,8 +10,8 @@ PACKAGE = ROOT / "python" / "leastwise"
 
 # Each is listed from the bottom up.
 PYTHON_LAYERS = [
-    *("_types", "_record", "errors", "_options", "_core", "runtime"),
-    *("saving", "inputs", "sources", "fits", "models", "evaluation"),
+    *("_types", "errors", "_core", "runtime", "_options", "saving", "_record"),
+    *("inputs", "sources", "fits", "models", "evaluation"),
     *("plots", "sklearn", "loading", "__init__"),
 ]
 CPP_LAYERS = ["include/leastwise", "src/runtime", "src/kernels", "src/linalg", "src/models"]
@@ -68,7 +68,9 @@ def test_no_package_uses_the_private_names_of_another():
                 uses.append((own, node.attr))
     # Python documents these, despite their underscores.
     documented = {"_replace", "_getframe"}
-    assert {(own, n) for own, n in uses if own not in owners.get(n, ()) and n not in documented} == set()
+    assert {
+        (own, n) for own, n in uses if own not in owners.get(n, ()) and n not in documented
+    } == set()
 
 
 def includes(folder):

@@ -34,7 +34,7 @@ _HOMES = {
     "gls": "models.gls",
     "lad": "models.quantile",
     "lasso": "models.elastic_net",
-    "load": "saving.loading",
+    "load": "loading",
     "logistic": "models.glm",
     "pcr": "models.pcr",
     "poisson": "models.glm",
@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from .evaluation.cross_validation import cross_validate
     from .fits.grouped import GroupedFit
     from .fits.prior import NormalInverseGamma
+    from .loading import load
     from .models.bayes import bayes
     from .models.correlated.autoregressive import AR1
     from .models.elastic_net import elastic_net, elastic_net_path, lasso
@@ -58,7 +59,6 @@ if TYPE_CHECKING:
     from .models.quantile import lad, quantile
     from .models.ridge import ridge
     from .models.robust import robust
-    from .saving.loading import load
 else:
 
     def __getattr__(name: str) -> Any:

@@ -7,11 +7,11 @@ from typing import Any
 
 from ..fits.predictor import Predictor
 from ..runtime import __version__
+from ..saving.files import FORMAT, checksum
+from ..saving.migration import upgrade
+from ..saving.records import FORMS, VERSION, form_named
+from ..saving.values import decode
 from .consistency import check_record
-from .files import FORMAT, checksum
-from .migration import upgrade
-from .records import FORMS, VERSION, form_named
-from .values import decode
 
 
 def load(path: str | os.PathLike[str]) -> Any:
