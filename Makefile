@@ -12,7 +12,8 @@ CONFIGURE = $(BIN)/cmake -S . -G Ninja --log-level=WARNING -DLEASTWISE_CHECKS=ON
 # Forcing an OpenBLAS kernel would slow the peers.
 BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m
 
-.PHONY: demo test test-core test-tiers test-oldest check-clang sanitize lint format bench dist dev clean
+.PHONY: demo test test-core test-tiers test-oldest check-clang
+.PHONY: test-windows test-aarch64 check-macos sanitize lint format bench dist dev clean
 .PRECIOUS: .venv/group-%
 
 demo: .venv/installed .venv/group-examples
@@ -49,6 +50,15 @@ build/clang/%.o: %.cpp $(filter %.hpp,$(CPP)) | .venv/group-cross
 	@mkdir -p $(@D)
 	$(BIN)/python -m ziglang c++ -target aarch64-macos -std=c++20 -g0 -fno-sanitize=all -Wall -Wextra \
 	  -Werror -Icpp/include -Icpp/src -isystem "$(SITE)/cmeel.prefix/include/eigen3" -c $< -o $@
+
+test-windows: .venv/group-cross
+	TIER=$(TIER) .ci/cross windows
+
+test-aarch64: .venv/group-cross
+	.ci/cross aarch64
+
+check-macos: .venv/group-cross
+	TIER=$(TIER) .ci/cross macos
 
 # Python itself is not built with the sanitizers, so their runtime is preloaded (GCC on Linux).
 sanitize: .venv/installed .venv/group-test

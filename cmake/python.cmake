@@ -10,6 +10,10 @@ endif()
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 REQUIRED CONFIG)
 
+if(MINGW)
+  add_link_options(-static)  # Windows has no libc++ of its own
+endif()
+
 # The bindings do no arithmetic, so one compilation serves every tier.
 file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
 add_library(bindings OBJECT ${binding_sources})
