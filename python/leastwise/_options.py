@@ -7,6 +7,7 @@ import numpy as np
 
 from .errors import listing
 
+Unseen = Literal["raise", "nan"]
 Missing: TypeAlias = Literal["raise", "drop"] | None
 Rule: TypeAlias = Literal["min", "1se"]
 
@@ -15,6 +16,13 @@ def check_choice(name: str, value: object, choices: Sequence[str]) -> None:
     """Refuse an option whose value is not one of `choices`."""
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {listing(choices)}, not {value!r}.")
+
+
+def allows_unseen(unseen: str) -> bool:
+    """Check `unseen=`, and return whether such rows give NaN."""
+    if unseen != "raise":
+        check_choice("unseen", unseen, ("raise", "nan"))
+    return unseen == "nan"
 
 
 def check_missing(missing: object) -> None:

@@ -17,7 +17,7 @@ def test_a_formula_matches_lm_from_every_kind_of_table(case):
     frame = dataset(case["package"], case["data"])
     arrays = {name: frame[name].to_numpy() for name in frame}
     tables = [frame, pl.from_pandas(frame), pa.Table.from_pandas(frame), arrays]
-    formula = case["formula"].replace("factor(", "C(")
+    formula = case["formula"].replace("factor(", "C(").replace("Boundary.knots", "bounds")
     fits = [lw.ols(formula, table, missing="drop") for table in tables]
     for fit, other in zip(fits, reversed(tables), strict=True):
         assert fit.n == case["n"]

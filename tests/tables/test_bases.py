@@ -22,8 +22,8 @@ def test_splines_match_scipy_on_between_and_beyond_the_knots(degree, inner):
 
 @pytest.mark.parametrize("x", [DATA["x"], DATA["x"].round(1)])
 def test_knots_are_numpys_quantiles(x):
-    design = read_rows("y ~ bs(x, df=7)", {**DATA, "x": x}).schema.encoder.design
-    np.testing.assert_allclose(design.states[0][1].knots, np.quantile(x, np.linspace(0, 1, 6)))
+    layout = read_rows("y ~ bs(x, df=7)", {**DATA, "x": x}).schema.encoder.layout
+    np.testing.assert_allclose(layout.states[0][1].knots, np.quantile(x, np.linspace(0, 1, 6)))
 
 
 def test_polynomials_are_those_of_a_qr_factorisation_on_any_number_of_threads():

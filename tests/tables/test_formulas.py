@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import leastwise as lw
-from leastwise.inputs.formula.batch import Batch
+from leastwise.inputs.formula.evaluator import Evaluator
 from leastwise.inputs.formula.learning import learn, survey
 from leastwise.inputs.formula.terms import expand
 from leastwise.inputs.reading import read_rows
@@ -138,7 +138,7 @@ def test_batches_learn_what_the_whole_table_does(cuts):
     parts = [Table(take(table, rows)) for rows in np.split(np.arange(60), sorted(cuts))]
 
     def survey_all(states):
-        return reduce(add, (survey(formula, Batch(p, formula.columns, states)) for p in parts))
+        return reduce(add, (survey(formula, Evaluator(p, formula.columns, states)) for p in parts))
 
     merged, whole = learn(formula, survey_all), read_rows(STATEFUL, table)
     assert merged.names == whole.schema.encoder.names

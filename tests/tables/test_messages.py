@@ -86,9 +86,9 @@ def test_columns_of_unequal_length_are_named():
 
 @libraries
 def test_an_identifier_with_many_values_is_refused(library):
-    table = library({"y": np.arange(9000.0), "id": [f"user {i // 3}" for i in range(9000)]})
+    table = library({"y": np.arange(9000.0), "id": [f"user {i % 7000}" for i in range(9000)]})
     with pytest.raises(
-        ValueError, match="3,000 different values in 9,000 rows, like an identifier"
+        ValueError, match="7,000 different values in 9,000 rows, like an identifier"
     ):
         lw.ols("y ~ id", table)
 

@@ -17,6 +17,7 @@ from ..inputs.formula.relearning import learns
 from ..inputs.per_row import NUMBER_OPTIONS
 from ..inputs.reading import reread_rows
 from ..inputs.rows import Rows, Schema
+from ..inputs.tables import with_data
 from ..models.model import Traits, traits_of
 from ..sources.memory import MemorySource
 from ..sources.moments import Moments
@@ -44,6 +45,8 @@ class Candidate:
         if fold_labels(options.get("folds", 2)) is not None:
             raise ValueError('Inside cross-validation, a model\'s own folds are a count or "loo".')
         per_row = {name: options.pop(name, None) for name in ROW_OPTIONS} | {"folds": labels}
+        if "offset" not in accepted:
+            del per_row["offset"]  # so that a formula's offset is taken from the response
         self.options, self._per_row = options, per_row
         intercept, missing = options.get("intercept", True), options.get("missing")
         self._read_with = partial(
@@ -135,6 +138,8 @@ def candidate(model: Model, X: Data, y: Data, folds: Data, options: Mapping[str,
         raise TypeError(
             f"model must be a function such as leastwise.ols, not a {type(model).__name__}."
         )
+    options = dict(options)
+    y = with_data(X, y, options.pop("data", None))
     if type(X) is Moments:
         raise NeedsRowsError("Cross-validation needs rows to hold out, which Moments do not have.")
     if isinstance(model, partial) and not model.args:

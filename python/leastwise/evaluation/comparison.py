@@ -13,6 +13,7 @@ from ..fits.base import Fit
 from ..fits.losses import MeanLoss, average_loss
 from ..fits.summary import Section, Summary, table_cells
 from ..inputs.rows import Rows
+from ..inputs.tables import with_data
 from ..models.ols import ols
 from ..saving import saved
 from ..sources.memory import MemorySource
@@ -69,9 +70,10 @@ def _shared_style(se: Floats, errors: Floats) -> str:
 
 def compare(
     models: Mapping[str, Any] | Sequence[Any],
-    X: Data,
+    X: Data = None,
     y: Data = None,
     *,
+    data: Data = None,
     folds: Data = 10,
     seed: int = 0,
     loss: str | None = None,
@@ -86,11 +88,13 @@ def compare(
             a formula (for `ols`) or a pair `(function, formula)`.
         X: The predictors or a formula; or the table, if each model has its own formula.
         y: The response, or the formula's table.
+        data: That table, by keyword.
         folds: As in `cross_validate`.
         seed: Chooses the folds.
         loss: As in `Fit.e_out`. It must be one that every model has.
         **options: Passed on to every model.
     """
+    X, y = (data, y) if X is None else (X, with_data(X, y, data))
     named = _named(models)
     chosen = {name: _candidate(spec, X, y, folds, options) for name, spec in named.items()}
     _share_rows(chosen)

@@ -5,6 +5,7 @@ from typing import Any
 
 from .._types import Data
 from ..fits.losses import ErrorEstimate, MeanLoss
+from ..inputs.tables import with_data
 from ..models.model import traits_of
 from .candidates import Model, candidate
 from .held_out import held_out
@@ -15,6 +16,7 @@ def cross_validate(
     X: Data,
     y: Data = None,
     *,
+    data: Data = None,
     folds: Data = 10,
     seed: int = 0,
     loss: str | None = None,
@@ -29,12 +31,14 @@ def cross_validate(
             `(X, y, **options)` that returns a fit.
         X: The predictors, or a formula.
         y: The response, or the formula's table.
+        data: The table for a formula, by keyword.
         folds: A count, "loo" for leave-one-out, or a label for each row. Clusters stay whole, and
             folds are contiguous under AR(1) or HAC.
         seed: Chooses the folds.
         loss: As in `Fit.e_out`, except that "huber" and "tukey" are passed on to `robust`.
         **options: Passed on to `model`. Per-row options are split with their rows.
     """
+    y = with_data(X, y, data)
     traits = traits_of(model.func if isinstance(model, partial) else model)
     if traits and loss in traits.own_losses:
         loss, options = None, {**options, "loss": loss}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, cast, overload
 import numpy as np
 
 from .. import _core
-from .._options import Missing, check_choice, check_level
+from .._options import Missing, Unseen, allows_unseen, check_choice, check_level
 from .._record import Record
 from .._types import Array, Data, Floats
 from ..errors import describe_rows, listing
@@ -87,7 +87,9 @@ class Fit(Record):
         return rms * rms
 
     @overload
-    def predict(self, X: Data, *, interval: None = None, offset: Data = None) -> Floats: ...
+    def predict(
+        self, X: Data, *, interval: None = None, offset: Data = None, unseen: Unseen = "raise"
+    ) -> Floats: ...
     @overload
     def predict(
         self,
@@ -97,6 +99,7 @@ class Fit(Record):
         level: float = 0.95,
         weights: Data = None,
         offset: Data = None,
+        unseen: Unseen = "raise",
     ) -> Prediction: ...
     def predict(
         self,
@@ -106,6 +109,7 @@ class Fit(Record):
         level: float = 0.95,
         weights: Data = None,
         offset: Data = None,
+        unseen: Unseen = "raise",
     ) -> Floats | Prediction:
         """Return one prediction for each row of `X`. A row with a missing value gives NaN.
 
@@ -117,20 +121,22 @@ class Fit(Record):
                 then has `.mean`, `.lower` and `.upper`.
             level: The interval's coverage.
             weights: The new rows' weights, which a weighted fit's prediction interval needs.
-            offset: The new rows' offset, if the fit had one.
+            offset: The new rows' offset, if the fit had one. A number stands for every row.
+            unseen: "nan" gives NaN for a row with a level that the fit has not seen.
         """
+        allow_unseen = allows_unseen(unseen)
         if interval is not None:
             level = check_level(level)
             self._check_interval(interval)
         if is_stream(X):
             scan = Scan(X, None, None, {"weights": weights, "offset": offset}, progress=False)
             scan.rereader(self.schema, with_response=False)
-            task = partial(self._predict_batch, interval, level)
+            task = partial(self._predict_batch, interval, level, unseen)
             return cast(Floats, scan.batches.map(task, self.outputs, interval and Prediction))
         schema = self.schema
-        x = schema.encoder.encode(X)
+        x = schema.encoder.encode(X, allow_unseen)
         linear = _core.predict(schema.encoder, x, self.solution, bool(self.outputs))
-        if offset is not None or "offset" in schema.options:
+        if offset is not None or "offset" in schema.options or schema.subtracted:
             linear += along_rows(self._new_offset(X, offset, len(linear)), linear)
         if interval is None:
             return self.inverse_link(linear)
@@ -149,6 +155,8 @@ class Fit(Record):
             scan.rereader(self.schema)
             return cast(Floats, scan.batches.map(self._batch_residuals, self.outputs, None))
         rows = reread_rows(self.schema, X, y, "keep")
+        if offset is not None and self.schema.subtracted:
+            raise TypeError("The offset comes from the table, with the response: omit offset=.")
         if offset is not None or "offset" in self.schema.options:
             rows = replace(rows, numbers={"offset": self._new_offset(X, offset, len(rows.y))})
         return rows.spread(self.row_residuals(rows))
@@ -314,10 +322,15 @@ class Fit(Record):
             values -= along_rows(rows.take(rows.numbers["offset"]), values)
         return values
 
-    def _predict_batch(self, interval: Any, level: float, batch: Batch) -> Floats | Prediction:
+    def _predict_batch(
+        self, interval: Any, level: float, unseen: Unseen, batch: Batch
+    ) -> Floats | Prediction:
         if not batch.is_empty:
             return cast(
-                Floats, self.predict(batch.X, interval=interval, level=level, **batch.options)
+                Floats,
+                self.predict(
+                    batch.X, interval=interval, level=level, unseen=unseen, **batch.options
+                ),
             )
         nothing = np.empty((0, *self.coef.shape[1:]))
         return Prediction(mean=nothing, lower=nothing, upper=nothing) if interval else nothing
@@ -329,7 +342,10 @@ class Fit(Record):
 
     def _new_offset(self, X: Data, given: Data, length: int) -> Array:
         offset = reread_option(self.schema, X, "offset", given, length)
-        self.check_offset(offset is not None)
+        if offset is None and self.schema.subtracted:
+            raise ValueError("The formula has an offset, so new rows need its columns, or offset=.")
+        if not self.schema.subtracted:
+            self.check_offset(offset is not None)
         assert offset is not None
         _refuse_rows(np.isinf(offset), "offset is infinite")
         return offset

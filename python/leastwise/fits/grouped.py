@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from .._options import Unseen, allows_unseen
 from .._record import ArrayRecord, cached, read_only
 from .._types import Data, Floats, Integers
 from ..errors import describe_rows, listing
+from ..inputs.expressions import listed_names, numbers_of
 from ..inputs.groups import reread_groups
 from ..inputs.reading import reread_rows
 from ..inputs.rows import Block, Schema
+from ..inputs.tables import Table
 from ..saving import save, saved
 from .frames import make_frame
 from .summary import Section, Summary, table_cells
@@ -111,12 +114,17 @@ class GroupedFit(ArrayRecord):
                 status[g] = f"aliased: {listing(aliased)}" if aliased else "no standard errors"
         return status
 
-    def predict(self, X: Data, *, by: Data = None) -> Floats:
+    def predict(self, X: Data, *, by: Data = None, unseen: Unseen = "raise") -> Floats:
         """Predict each row by its own group's fit. A gap, also in `by`, gives NaN.
 
-        `by` is read again from its columns if the fit named them. An unseen group is an error.
+        `by` is read again from its columns if the fit named them. An unseen group or level is an
+        error, unless `unseen` is "nan".
         """
-        return self._predict(X, self.schema.encoder.encode(X), by)
+        allow_unseen = allows_unseen(unseen)
+        values = self._predict(X, self.schema.encoder.encode(X, allow_unseen), by, allow_unseen)
+        if offset := self.schema.subtracted:
+            values += numbers_of(offset, Table(X))
+        return values
 
     def residuals(self, X: Data, y: Data = None, *, by: Data = None) -> Floats:
         """Return y minus the prediction for each row of `(X, y)` or of a table."""
@@ -162,7 +170,10 @@ class GroupedFit(ArrayRecord):
         """The name of each column of `by`."""
         count = len(self.keys)
         unnamed = ("group",) if count == 1 else tuple(f"group{k + 1}" for k in range(count))
-        return dict(self.schema.option_columns).get("by", unnamed)
+        names = dict(self.schema.option_columns).get("by", unnamed)
+        if len(names) < count:  # as in by="firm:year"
+            names = tuple(name for text in names for name in listed_names(text))
+        return names if len(names) == count else unnamed
 
     def _table(self) -> dict[str, Any]:
         columns: list[tuple[str, Any]] = [*zip(self.key_names, map(list, self.keys), strict=True)]
@@ -177,7 +188,7 @@ class GroupedFit(ArrayRecord):
             table[head] = values
         return table
 
-    def _predict(self, X: Data, x: list[Block], by: Data) -> Floats:
+    def _predict(self, X: Data, x: list[Block], by: Data, allow_unseen: bool = False) -> Floats:
         first = x[0]
         length = len(first if isinstance(first, np.ndarray) else first.codes)
         codes, keys = reread_groups(self.schema, X, by, length)
@@ -185,7 +196,7 @@ class GroupedFit(ArrayRecord):
             raise ValueError(f"by has {len(keys)} columns, but the fit has {len(self.keys)}.")
         places = [self._places.get(key, -1) for key in zip(*keys, strict=True)]
         groups = _core.recode(codes, places)
-        if -1 in places:
+        if -1 in places and not allow_unseen:
             unseen = (groups < 0) & (codes >= 0)
             row = int(unseen.argmax())
             label = ", ".join(repr(column[codes[row]]) for column in keys)

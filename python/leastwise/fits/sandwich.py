@@ -15,8 +15,9 @@ from .. import _core
 from .._options import check_choice, is_count
 from .._record import ArrayRecord
 from .._types import Array, Floats
+from ..inputs.labels import Labels
 from ..inputs.reading import read_rows
-from ..inputs.rows import Labels, Rows
+from ..inputs.rows import Rows
 from ..saving import saved
 from ..sources.clusters import ClusterSums, number_clusters
 from ..sources.source import Source

@@ -5,7 +5,8 @@ import numpy as np
 from .._types import REAL_KINDS, Array, Data
 from ..saving import saved
 from .columns import to_array
-from .rows import Block, Encoder, Labels
+from .labels import Labels
+from .rows import Block, Encoder
 from .tables import Table, is_series, is_table, read_column
 
 _NOT_NUMBERS = {
@@ -51,8 +52,12 @@ def _as_array(values: Data, name: str) -> Array:
         table = Table(values)
         columns = [table[column].numbers for column in table.names]
         if len(columns) == 1:
-            return columns[0][:, None]
-        return np.array(columns).reshape(len(columns), table.length).T
+            return columns[0] if columns[0].ndim == 2 else columns[0][:, None]
+        return (
+            np.vstack([column.T for column in columns]).T
+            if columns
+            else np.empty((table.length, 0))
+        )
     return to_array(values, name)
 
 
@@ -82,7 +87,7 @@ def _from_objects(array: Array, name: str) -> Array:
 class ArrayEncoder(Encoder):
     """Takes columns by position."""
 
-    def encode(self, X: Data) -> list[Block]:
+    def encode(self, X: Data, allow_unseen: bool = False) -> list[Block]:
         array = as_numbers(X, "X")
         expected = len(self.names)
         if array.ndim == 2:

@@ -4,17 +4,19 @@ import datetime
 import sys
 from collections.abc import Callable, Hashable, Sequence
 from decimal import Decimal
+from itertools import compress
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
 from .. import _core
 from .._types import REAL_KINDS, Array, Data, Floats, Integers, Mask
-from .labels import first_appearances, sort_labels
+from .labels import Labels, first_appearances, sort_labels
 from .mistakes import not_numbers
-from .rows import Labels
 
-Kind: TypeAlias = Literal["numbers", "booleans", "text", "dates", "zoned dates", "durations"]
+Kind: TypeAlias = Literal[
+    "numbers", "booleans", "text", "dates", "zoned dates", "durations", "lists"
+]
 
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys("fiu", "numbers"),
@@ -32,12 +34,14 @@ Exact: TypeAlias = Callable[[], tuple[Integers, Sequence[Any]]]
 class Column:
     """Values that can be read as numbers or as labels. `subject` names them in messages.
 
+    Lists of numbers, all of one length, are the rows of 2-D `values`.
     Where `values` were rounded to floats, the labels come from `exact`.
     """
 
     categorical = False  # its type says that it holds categories
     declared = False  # and lists them in an order
     ordered = False  # in which they can be compared
+    zone: datetime.tzinfo | str | None = None  # of zoned dates, whose values are in UTC
     _labels: Labels | None = None
 
     def __init__(self, subject: str, kind: Kind, values: Array, exact: Exact | None = None) -> None:
@@ -52,12 +56,26 @@ class Column:
     def labels(self) -> Labels:
         """Codes and levels, of which the latter are numbers, booleans or strings."""
         if self._labels is None:
-            self._labels = self._find_labels()
+            self._labels = self.single()._find_labels()
         return self._labels
 
     def gaps(self) -> Mask:
         """Mark the missing values."""
-        return np.asarray(self.values != self.values)
+        gaps: Mask = self.values != self.values
+        return gaps if gaps.ndim == 1 else np.asarray(gaps.any(axis=1))
+
+    @property
+    def contents(self) -> str:
+        """Its kind, with the length of any lists. New rows must hold the same."""
+        return f"lists of {self.values.shape[1]} numbers" if self.kind == "lists" else self.kind
+
+    def single(self) -> Self:
+        """Refuse lists, for a use that needs one value in each row."""
+        if self.kind == "lists":
+            raise TypeError(
+                f"{self.subject} holds {self.contents}, so it can only be a term as it stands."
+            )
+        return self
 
     def _find_labels(self) -> Labels:
         if self._exact:
@@ -145,11 +163,37 @@ def from_array(array: Array, subject: str) -> Column:
     raise TypeError(f"{subject} holds {array.dtype} values, which are neither real nor labels.")
 
 
-def from_sequence(values: Data, subject: str) -> Column:
-    """Read one column from an array or a sequence."""
+def from_instants(times: Array, zone: datetime.tzinfo | str | None, subject: str) -> Column:
+    """Read times in UTC that belong to a zone."""
+    column = Column(subject, "zoned dates", times)
+    column.zone = zone
+    return column
+
+
+def from_lists(entries: Column, present: Mask, width: int) -> Column:
+    """Read lists of one length, given the entries of those that are `present`, end to end."""
+    if entries.kind not in ("numbers", "booleans") or entries.categorical or not width:
+        raise TypeError(f"{entries.subject} holds lists, but not of numbers.")
+    values = entries.numbers.reshape(-1, width)
+    if not present.all():
+        kept = values
+        values = np.full(
+            (len(present), width), np.nan, kept.dtype if kept.dtype.kind == "f" else float
+        )
+        values[present] = kept
+    return Column(entries.subject, "lists", values)
+
+
+def from_sequence(values: Data, subject: str, lists: bool = False) -> Column:
+    """Read one column from an array or a sequence. With `lists`, it may be a matrix."""
     array = to_array(values, subject)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
+    if array.ndim == 2 and lists:
+        if array.dtype.kind in REAL_KINDS:
+            return Column(subject, "lists", array)
+        entries = from_array(array.ravel(), subject)
+        return from_lists(entries, np.ones(len(array), bool), array.shape[1])
     if array.ndim != 1:
         raise ValueError(f"{subject} must have one value per row, not the shape {array.shape}.")
     if array.dtype.kind != "f" or type(values) is np.ndarray:
@@ -202,6 +246,14 @@ def from_objects(objects: Array | list[Any], subject: str) -> Column:
     shared, first_rows = _core.code_labels(array)
     array = array[first_rows]
     types = {kind for kind in set(map(type, array.tolist())) if kind.__name__ not in _GAP_TYPES}
+    if types - {float} and types <= {list, np.ndarray, float}:
+        items = array[shared].tolist()
+        present = np.array([type(item) in (list, np.ndarray) for item in items])
+        lists = list(compress(items, present))
+        if len(set(map(np.shape, lists))) == 1 and all(map(_is_gap, compress(items, ~present))):
+            entries = to_array(lists, subject)
+            if entries.ndim == 2:
+                return from_lists(from_array(entries.ravel(), subject), present, entries.shape[1])
     for kind in types:
         if issubclass(kind, complex | np.complexfloating) or not issubclass(kind, Hashable):
             raise TypeError(f"{subject} holds {kind.__name__} values, which cannot be fitted.")
@@ -240,14 +292,14 @@ def _exact_labels(codes: Integers, values: Sequence[Any], subject: str) -> Label
 
 
 def _from_dates(codes: Integers, values: list[Any], subject: str) -> Column:
-    zoned = {getattr(value, "tzinfo", None) is not None for value in values if value is not None}
-    if len(zoned) > 1:
+    zones = [getattr(value, "tzinfo", None) for value in values if value is not None]
+    if not any(zones):
+        return Column(subject, "dates", np.array(values, "M8[us]")[codes])
+    if not all(zones):
         raise ValueError(f"{subject} mixes times with and without a time zone.")
-    kind: Kind = "dates"
-    if True in zoned:
-        kind = "zoned dates"
-        values = [v and v.astimezone(datetime.UTC).replace(tzinfo=None) for v in values]
-    return Column(subject, kind, np.array(values, "M8[us]")[codes])
+    values = [v and v.astimezone(datetime.UTC).replace(tzinfo=None) for v in values]
+    zone = zones[0] if len(set(map(str, zones))) == 1 else None
+    return from_instants(np.array(values, "M8[us]")[codes], zone, subject)
 
 
 def _is_gap(value: Any) -> bool:

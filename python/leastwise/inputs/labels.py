@@ -4,14 +4,24 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from .. import _core
 from .._types import Array, Integers, Mask
 from ..errors import listing
-from .rows import Labels
+
+
+class Labels(NamedTuple):
+    """A label for each row, as its position in `levels`, or -1 where it is missing."""
+
+    codes: Integers  # contiguous int32
+    levels: tuple[Any, ...]
+
+
+# Each row's group, or -1 for a gap, and then for each column the label of every group.
+Groups: TypeAlias = tuple[Integers, tuple[tuple[Any, ...], ...]]
 
 
 def first_appearances(values: Array) -> tuple[Integers, Array]:
@@ -60,6 +70,31 @@ def match_levels(labels: Labels, levels: Sequence[Any]) -> tuple[Integers, Mask 
     new_codes = [positions.get(level, -1) for level in labels.levels]
     codes = _core.recode(labels.codes, new_codes)
     return codes, (codes < 0) & (labels.codes >= 0) if -1 in new_codes else None
+
+
+def groups_of(columns: Sequence[Labels]) -> Groups:
+    """Number the combinations of labels that occur, in the order of the columns' levels."""
+    first = drop_unused(columns[0], None)
+    codes, keys = first.codes, [first.levels]
+    for column in columns[1:]:
+        size = max(len(column.levels), 1)
+        pairs = np.where(
+            (codes < 0) | (column.codes < 0), -1, codes * np.int64(size) + column.codes
+        )
+        codes, found = first_appearances(pairs)
+        codes, found = sort_labels(codes, found, found >= 0)
+        earlier, own = np.divmod(found, size)
+        keys = [tuple(key[k] for k in earlier.tolist()) for key in keys]
+        keys.append(tuple(column.levels[k] for k in own.tolist()))
+    return codes, tuple(keys)
+
+
+def crossed(columns: Sequence[Labels]) -> Labels:
+    """Label the combinations that occur, with tuples in the order of the columns' levels."""
+    if len(columns) == 1:
+        return columns[0]
+    codes, keys = groups_of(columns)
+    return Labels(codes, tuple(zip(*keys, strict=True)))
 
 
 def merge_orders(

@@ -10,9 +10,8 @@ import numpy as np
 from .. import _core
 from .._types import Array, Integers
 from ..errors import describe_rows, listing
-from .rows import Labels
-
-MOST_LEVELS = 1000
+from .dates_as_text import DATE, first_bad_date
+from .labels import Labels
 
 _DIGITS = r"(?:\d[\d.,'’ _]*|[.,]\d+)(?:e[-+]?\d+)?"
 _SIGNS = r"(?:[-+−–<>≤≥~=\"'(\s$€£¥₹₩₽¢]|\b(?:usd|eur|gbp|chf|us|r)(?=[\s$]))*"
@@ -21,11 +20,6 @@ _MEASURE = rf"[-+−]?{_DIGITS}\s*[^\d\s]{{1,8}}\d?"
 _AMOUNT = r"[$€£¥]?-?\d[\d.,]*k?"
 _RANGE = rf"{_AMOUNT} ?(?:(?:[-–—]|to) ?{_AMOUNT}|\+) ?[^\d]*"
 _BOUND = rf"(?:[<>]=?|[≤≥]) ?{_AMOUNT}[^\d]*"
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = (
-    rf"(?:\d{{1,4}}([-/.])\d\d?\1\d{{1,4}}|\d\d?[- ]{_MONTH}[- ,]+\d{{2,4}}"
-    rf"|{_MONTH} \d\d?,? \d{{4}})(?:[ t,]+\d\d?:\d\d.*)?"
-)
 _GAP_MARKS = {
     *("", "-", "--", "–", "—", ".", "..", "...", "?", "\\n", "na", "n/a", "n.a.", "nan", "<na>"),
     *("null", "(null)", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
@@ -35,6 +29,7 @@ _MARKUP = (
     r"\x1b\[[0-9;]*m|[\x00-\x08\ufeff\u200b\u200e\u200f]|</?(?:b|i|u|p|em|br|strong|span)\b[^<>]*>"
     r"|^(\*\*|__|`)(?P<inner>.+)\1$"
 )
+_MARKUP_SIGN = re.compile(r"[\x00-\x08\x1b\ufeff\u200b-\u200f<&`]|^\*\*|^__")
 _DIGIT = re.compile(r"\d")
 _UNNAMED = re.compile(r"\s*|Unnamed: \d+|_duplicated_\d+|__index_level_\d+__")
 _TO_NUMBERS = (
@@ -45,18 +40,27 @@ _TO_NUMBERS = (
 
 def normalize(text: str) -> str:
     """Remove the differences that a reader would overlook: case, spacing, markup, Unicode form."""
-    if not text.replace(" ", "").isalnum():
+    if _MARKUP_SIGN.search(text):
         text = re.sub(_MARKUP, lambda found: found["inner"] or "", text)
         text = html.unescape(text)
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def suggestion(wanted: str, known: Sequence[str]) -> str:
-    """Return ' Did you mean ...?', or nothing if no known name is close."""
+    """Return ' Did you mean ...?' for a slip of the hand, and otherwise nothing.
+
+    A name with other digits, other operators or another word in it would be another model.
+    """
     from difflib import get_close_matches
 
-    normal = {normalize(name): name for name in known}
-    close = get_close_matches(normalize(wanted), normal, 1)
+    wanted = normalize(wanted)
+    marks = re.compile(r"[\d()*/+:^<>]").findall
+    normal = {
+        text: name
+        for text, name in zip(map(normalize, known), known, strict=True)
+        if abs(len(text) - len(wanted)) <= 2 and marks(text) == marks(wanted)
+    }
+    close = get_close_matches(wanted, normal, 1, 0.75)
     return f" Did you mean {normal[close[0]]!r}?" if close else ""
 
 
@@ -117,10 +121,18 @@ def not_numbers(subject: str, labels: Labels, wanted: str = "numbers") -> ValueE
 
 
 def check_categories(
-    name: str, levels: tuple[str, ...], rows: int, categorical: bool, place: Callable[[str], str]
+    name: str,
+    levels: tuple[str, ...],
+    rows: int,
+    lone: int,
+    categorical: bool,
+    place: Callable[[str], str],
 ) -> None:
-    """Refuse text that is unlikely to be meant as categories. `place` says where a level is."""
-    cause = _fault(levels, categorical, place) or _identifier(len(levels), rows)
+    """Refuse text that is unlikely to be meant as categories.
+
+    `lone` rows have a level of their own. `place` says where a level is.
+    """
+    cause = _fault(levels, categorical, place) or _identifier(len(levels), rows, lone)
     if cause:
         quoted = name if name.isidentifier() else f"`{name}`"
         raise ValueError(
@@ -132,13 +144,13 @@ def check_categories(
 def _fault(levels: Sequence[str], categorical: bool, place: Callable[[str], str]) -> str | None:
     numbered = categorical and all(map(str.isdecimal, levels))
     disguise = None if numbered else _disguise(levels, place)
-    return disguise or (_stray_level(levels, place) if len(levels) <= MOST_LEVELS else None)
+    return disguise or _stray_level(levels, place)
 
 
 def _disguise(levels: Sequence[str], place: Callable[[str], str]) -> str | None:
     """Describe numbers or dates that arrived as text."""
     # An even sample keeps this quick when every row differs.
-    normal = map(normalize, levels[:: len(levels) // 2000 + 1])
+    normal = map(normalize, levels[:: len(levels) // 200 + 1])
     sample = [text for text in normal if text not in _GAP_MARKS]
 
     if not _DIGIT.search("".join(sample)):
@@ -147,8 +159,14 @@ def _disguise(levels: Sequence[str], place: Callable[[str], str]) -> str | None:
     def mostly(pattern: str) -> bool:
         return 2 * sum(map(bool, map(re.compile(pattern).fullmatch, sample))) >= len(sample) > 0
 
-    if mostly(_DATE):
-        return f"holds dates as text, such as {levels[-1]!r}.\nParse them as dates."
+    if mostly(DATE):
+        bad = first_bad_date(list(map(normalize, levels)))
+        if bad is None:
+            return f"holds dates as text, such as {levels[-1]!r}.\nParse them as dates."
+        return (
+            f"holds dates as text, and {levels[bad]!r}{place(levels[bad])} is not a date like the "
+            "others.\nCorrect or remove it, and parse the column as dates."
+        )
     if _are_bands(sample) or not (mostly(_NUMBER) or (len(sample) > 12 and mostly(_MEASURE))):
         return None
     plain = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?").fullmatch
@@ -191,10 +209,15 @@ def _stray_level(levels: Sequence[str], place: Callable[[str], str]) -> str | No
     return None
 
 
-def _identifier(levels: int, rows: int) -> str | None:
-    if levels > MOST_LEVELS or (levels > 10 and 2 * levels > rows) or levels == rows > 4:
+def is_identifier(levels: int, rows: int, lone: int) -> bool:
+    """Whether most rows have a level of their own. In a handful of rows, that may be chance."""
+    return 2 * lone > rows and (levels > 10 or levels == rows > 4)
+
+
+def _identifier(levels: int, rows: int, lone: int) -> str | None:
+    if is_identifier(levels, rows, lone):
         return (
-            f"has {levels:,} different values in {rows:,} rows, like an identifier, and each would "
-            "get a coefficient.\nLeave it out."
+            f"has {levels:,} different values in {rows:,} rows, like an identifier: most rows "
+            "would get a coefficient of their own.\nLeave it out."
         )
     return None

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import reduce
+from numbers import Real
 from typing import TypeAlias
 
 import numpy as np
@@ -12,12 +13,15 @@ from .._types import Array, Data, Integers, Mask
 from ..errors import describe_rows
 from .arrays import as_labels, as_vector
 from .columns import Column, is_masked
-from .labels import drop_unused
-from .rows import Block, Labels, NoRowsError, Rows, Schema, missing_values, not_finite
+from .expressions import labels_in, numbers_of
+from .formula.terms import offset_in
+from .labels import Labels, drop_unused
+from .rows import Block, NoRowsError, Rows, Schema, missing_values, not_finite
 from .tables import Table, check_indexes, is_series, is_table
 
 NUMBER_OPTIONS = ("weights", "frequency", "offset")
 LABEL_OPTIONS = ("cluster", "by", "folds")
+_WEIGHTS = ("weights", "frequency")
 _MOST_PARTS = 8  # in a list of columns
 
 OptionColumns: TypeAlias = tuple[tuple[str, tuple[str, ...]], ...]
@@ -40,15 +44,23 @@ class PerRow:
             if value is None or name == "among":
                 continue
             self.given += (name,)
-            if name in LABEL_OPTIONS:
-                self.labels[name] = tuple(
-                    _read_labels(part, name, length, table) for part in _parts(value, length)
-                )
-            else:
+            if name in _WEIGHTS:
                 self.numbers[name] = read_numbers(value, name, length, table)
         if self.numbers:
             self._leave_out_zero_weights()
         self.selection = options.get("among", self.selection)
+        # An expression needs to be valid only in the rows that are left.
+        for name in self.given:
+            if name in LABEL_OPTIONS:
+                self.labels[name] = tuple(
+                    labels
+                    for part in _parts(options[name], length)
+                    for labels in _read_labels(part, name, length, table, self.selection)
+                )
+            elif name not in _WEIGHTS:
+                self.numbers[name] = read_numbers(
+                    options[name], name, length, table, self.selection
+                )
 
     def rows(
         self,
@@ -129,7 +141,7 @@ class PerRow:
 
     def _leave_out_zero_weights(self) -> None:
         unused: Mask | None = None
-        for name in ("weights", "frequency"):
+        for name in _WEIGHTS:
             if name in self.numbers and not _all_positive(self.numbers[name], name):
                 zero = self.numbers[name] == 0
                 unused = zero if unused is None else unused | zero
@@ -137,6 +149,19 @@ class PerRow:
             if unused.all():
                 raise NoRowsError("There are no rows: every weight is zero.")
             self.selection = np.flatnonzero(~unused)
+
+
+class Names(tuple[str, ...]):
+    """Names or expressions, which cannot pass for a label for each row, however few the rows."""
+
+
+def with_offset(X: Data, options: Mapping[str, Data]) -> Mapping[str, Data]:
+    """Make a formula's `offset()` terms the option of that name, if the model has one."""
+    if "offset" not in options or not isinstance(X, str) or not (offset := offset_in(X)):
+        return options
+    if options["offset"] is not None:
+        raise TypeError("The formula has an offset() term, so offset= cannot be given too.")
+    return {**options, "offset": offset}
 
 
 def named_columns(options: Mapping[str, Data], length: int) -> OptionColumns:
@@ -169,10 +194,14 @@ def check_aligned(X: Data, y: Data, options: Mapping[str, Data]) -> None:
     check_indexes(parts)
 
 
-def read_numbers(value: Data, name: str, length: int, table: Table | None) -> Array:
-    """Read a numeric option: an array, or the name of a column."""
+def read_numbers(
+    value: Data, name: str, length: int, table: Table | None, selection: Integers | None = None
+) -> Array:
+    """Read a numeric option: an array, a column's name or an expression."""
     if isinstance(value, str):
-        return _needed(table, name)[value].numbers
+        return numbers_of(value, _needed(table, name), selection)
+    if is_constant(name, value):
+        return np.full(length, value, np.float64)
     values = as_vector(value, name)
     check_length(name, len(values), length)
     return values
@@ -184,12 +213,19 @@ def check_length(name: str, length: int, expected: int) -> None:
         raise ValueError(f"{name} has {length} rows, but X has {expected}.")
 
 
-def _read_labels(value: Data, name: str, length: int, table: Table | None) -> Labels:
+def is_constant(name: str, value: Data) -> bool:
+    """Whether an option is one number that stands for every row, as an offset may be."""
+    return name == "offset" and isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _read_labels(
+    value: Data, name: str, length: int, table: Table | None, selection: Integers | None
+) -> list[Labels]:
     if isinstance(value, str):
-        return _needed(table, name)[value].labels
+        return labels_in(value, _needed(table, name), selection, cross=name != "by")
     labels = as_labels(value, name)
     check_length(name, len(labels.codes), length)
-    return labels
+    return [labels]
 
 
 def _needed(table: Table | None, option: str) -> Table:
@@ -200,7 +236,7 @@ def _needed(table: Table | None, option: str) -> Table:
 
 def _is_names(value: Data, length: int) -> bool:
     """Tell a list of names from a list with a label for each row."""
-    return (
+    return isinstance(value, Names) or (
         isinstance(value, list | tuple)
         and 0 < len(value) != length
         and len(value) <= _MOST_PARTS

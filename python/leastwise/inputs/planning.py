@@ -6,6 +6,7 @@ import numpy as np
 
 from .._types import Data
 from .columns import Column
+from .expressions import columns_read
 from .formula.terms import Formula, expand, of_columns
 from .mistakes import is_unnamed
 from .tables import Headings, Table, is_series, read_column
@@ -14,7 +15,7 @@ from .tables import Headings, Table, is_series, read_column
 def plan(
     text: str | None, y: Data, table: Table, reserved: Sequence[str], intercept: bool
 ) -> Formula:
-    """Work out the terms from the table's names. `reserved` columns are no part of a dot."""
+    """Work out the terms from the table's names. A dot leaves out what `reserved` options read."""
     response = y if text is None and isinstance(y, str) else None
     formula = plan_terms(text, response, table.headings.names, tuple(reserved), intercept)
     if text is None and is_series(y):
@@ -36,6 +37,7 @@ def plan_terms(
     """The part of `plan` that needs only names. Without `text`, every column is a predictor."""
     if response is not None and "~" in response and response not in names:
         raise TypeError("The formula comes first, and the table second.")
+    reserved = tuple(columns_read(reserved, names))
     available = tuple(name for name in names if name not in reserved)
     if text is not None:
         formula = expand(text, available if "." in text else (), intercept)

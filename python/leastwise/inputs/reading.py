@@ -9,6 +9,7 @@ from .._types import Array, Data
 from .array_rows import read_arrays
 from .batches import Batch, refuse_stream
 from .classes import two_classes, with_events
+from .expressions import columns_read, numbers_of
 from .formula.encoder import TableEncoder
 from .per_row import check_aligned, read_numbers
 from .rows import NOTHING, Rows, Schema
@@ -81,11 +82,15 @@ def reread_option(schema: Schema, X: Data, name: str, given: Data, length: int) 
     The result is None if it is neither given nor in `X`.
     """
     named = dict(schema.option_columns).get(name)
+    if name == "offset" and (subtracted := schema.subtracted):
+        named = (subtracted,)
     if given is None and not named:
         return None
     table = Table(X) if is_table(X) else None
     if given is None and named:
-        return table[named[0]].numbers if table is not None and named[0] in table else None
+        if table is None or not all(map(table.__contains__, columns_read(named, table.names))):
+            return None
+        return numbers_of(named[0], table)
     check_aligned(X, None, {name: given})
     return read_numbers(given, name, length, table)
 
@@ -94,7 +99,7 @@ def recode(rows: Rows, schema: Schema) -> Rows:
     """Give rows the columns and classes of `schema`, which was learnt from other rows too."""
     x, y, own = rows.x, rows.y, rows.schema.responses
     if isinstance(encoder := schema.encoder, TableEncoder) and rows.table is not None:
-        x = encoder.design.blocks(encoder.batch(rows.table, encoder.columns, rows.selection))
+        x = encoder.layout.blocks(encoder.evaluator(rows.table, encoder.columns, rows.selection))
     if own != schema.responses and set(own) == set(schema.responses):
         y = y[:, [own.index(name) for name in schema.responses]]
     return with_events(replace(rows, x=x, y=y, schema=schema))

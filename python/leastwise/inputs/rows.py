@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeAlias
+from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -11,10 +11,9 @@ from .._record import Record
 from .._types import Array, Data, Floats, Integers
 from ..errors import describe_rows
 from ..saving import saved
-
-if TYPE_CHECKING:
-    from .columns import Column
-    from .tables import Table
+from .columns import Column
+from .labels import Labels as Labels
+from .tables import Table
 
 NOTHING: Mapping[str, Any] = MappingProxyType({})
 DROP_ADVICE = 'Pass missing="drop" to leave those rows out.'
@@ -32,22 +31,16 @@ class Indicators(NamedTuple):
 Block: TypeAlias = Array | Indicators
 
 
-class Labels(NamedTuple):
-    """A label for each row, as its position in `levels`, or -1 where it is missing."""
-
-    codes: Integers  # contiguous int32
-    levels: tuple[Any, ...]
-
-
 class Encoder(Record):
     """What a fit remembers in order to turn new input into the columns that it was fitted on."""
 
     names: tuple[str, ...]  # of the predictor columns, without the bias
 
-    def encode(self, X: Data) -> list[Block]:
+    def encode(self, X: Data, allow_unseen: bool = False) -> list[Block]:
         """Return the predictor columns of `X`, one row for each row given and NaN for a gap.
 
         There is always a block, if only of no columns, so that the number of rows is known.
+        With `allow_unseen`, a level that the fit has not seen is a gap too.
         """
         raise NotImplementedError
 
@@ -60,6 +53,11 @@ class Encoder(Record):
     def notes(self) -> list[str]:
         """What a reader needs in order to interpret the names: reference levels and units."""
         return []
+
+    @property
+    def offset(self) -> str | None:
+        """The sum of a formula's `offset()` terms."""
+        return None
 
     def require_formula(self, text: str) -> None:
         """Refuse a formula that is not the one that these columns came from."""
@@ -88,6 +86,11 @@ class Schema(Record):
         """The names of the coefficients."""
         return ["Intercept", *self.encoder.names] if self.intercept else [*self.encoder.names]
 
+    @property
+    def subtracted(self) -> str | None:
+        """The `offset()` of a model without that option. It is taken from y as rows are read."""
+        return None if "offset" in self.options else self.encoder.offset
+
     def of_response(self, name: str) -> "Schema":
         """Return the schema of one of many responses, taken alone."""
         return replace(self, responses=(name,), many_responses=False)
@@ -111,8 +114,8 @@ class Rows:
     numbers: Mapping[str, Array] = field(default_factory=dict)
     # "cluster", "by" and "folds", which are present where in use.
     labels: Mapping[str, tuple[Labels, ...]] = field(default_factory=dict)
-    table: "Table | None" = None  # that `x` was made from, so that it can be made again
-    classes: "Column | None" = None  # a response of labels, while `y` still holds their codes
+    table: Table | None = None  # that `x` was made from, so that it can be made again
+    classes: Column | None = None  # a response of labels, while `y` still holds their codes
     batch: int | None = None  # its number, if it is one of many
     start: int = 0  # how many rows in use the earlier batches have
 

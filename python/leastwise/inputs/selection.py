@@ -62,7 +62,12 @@ def _gaps(
     floats, suspects = [], []
     for column in columns:
         kind = column.values.dtype.kind
-        if kind == "f":
+        if column.kind == "lists":
+            if scan_numbers and _core.columns_not_finite([column.values]):
+                suspects.append(column)
+                infinite = np.asarray(np.isinf(column.values).any(axis=1))
+                per_row.refuse(column.subject, per_row.take(infinite), is_nan=False)
+        elif kind == "f":
             floats.append(column)
         elif kind in "Mm" or (type(column) is CodedColumn and column.values.min() < 0):
             suspects.append(column)

@@ -10,9 +10,17 @@ import numpy as np
 
 from .. import _core
 from .._types import REAL_KINDS, Data
-from .columns import CodedColumn, Column, from_array, from_codes, from_integers, from_objects
-from .labels import merge_orders
-from .rows import Labels
+from .columns import (
+    CodedColumn,
+    Column,
+    from_array,
+    from_codes,
+    from_instants,
+    from_integers,
+    from_lists,
+    from_objects,
+)
+from .labels import Labels, merge_orders
 
 
 def read_pandas(series: Data, subject: str) -> Column:
@@ -28,7 +36,7 @@ def read_pandas(series: Data, subject: str) -> Column:
         column = from_codes(array.codes, dtype.categories.tolist(), subject, declared=True)
         return column.as_categories(bool(dtype.ordered))
     if isinstance(dtype, pandas.DatetimeTZDtype):
-        return Column(subject, "zoned dates", array.tz_convert(None).to_numpy())
+        return from_instants(array.tz_convert(None).to_numpy(), dtype.tz, subject)
     if dtype.kind not in REAL_KINDS or not hasattr(dtype, "numpy_dtype"):
         return from_array(np.asarray(array), subject)
     if not array.isna().any():
@@ -65,9 +73,12 @@ def read_polars(series: Data, subject: str) -> Column:
         codes, first_rows = _core.code_labels(series.to_physical().to_numpy())
         return from_codes(codes, series.gather(first_rows).to_list(), subject).as_categories()
     if kind == "Datetime" and dtype.time_zone:
-        return Column(subject, "zoned dates", series.to_numpy())
+        return from_instants(series.to_numpy(), dtype.time_zone, subject)
     if kind in ("Date", "Datetime", "Duration"):
         return from_array(series.to_numpy(), subject)
+    if kind == "Array" and len(dtype.shape) == 1:
+        entries = read_polars(series.drop_nulls().reshape((-1,)), subject)
+        return from_lists(entries, series.is_not_null().to_numpy(), dtype.size)
     if isinstance(dtype, getattr(polars, "BaseExtension", ())):
         column = arrow_column(series.to_frame().to_arrow(), series.name)
         return read_arrow(column, subject)
@@ -109,9 +120,16 @@ def read_arrow(column: Data, subject: str) -> Column:
     if types.is_dictionary(kind):
         return _read_dictionaries(column, subject)
     if types.is_timestamp(kind) and kind.tz:
-        return Column(subject, "zoned dates", column.to_numpy())
+        return from_instants(column.to_numpy(), kind.tz, subject)
     if types.is_timestamp(kind) or types.is_date(kind) or types.is_duration(kind):
         return from_array(column.to_numpy(), subject)
+    if getattr(kind, "extension_name", "") == "arrow.fixed_shape_tensor":
+        storage = [chunk.storage for chunk in column.chunks]
+        return read_arrow(arrow.chunked_array(storage, kind.storage_type), subject)
+    if types.is_fixed_size_list(kind):
+        entries = arrow.chunked_array([chunk.flatten() for chunk in column.chunks], kind.value_type)
+        present = column.is_valid().to_numpy()
+        return from_lists(read_arrow(entries, subject), present, kind.list_size)
     if getattr(kind, "extension_name", "").startswith("pandas."):
         return read_pandas(column.to_pandas(), subject)
     return from_objects(column.to_pylist(), subject)

@@ -8,15 +8,15 @@ from .._types import Array, Data
 from .arrays import as_numbers
 from .batches import Batch
 from .columns import Column
-from .formula.batch import Batch as Evaluator
 from .formula.encoder import TableEncoder
+from .formula.evaluator import Evaluator
 from .formula.functions import TRANSFORMS, is_call, transform_of
-from .formula.learning import Survey, learn, survey
+from .formula.learning import Findings, learn, survey
 from .formula.syntax import Node, label, show
-from .formula.terms import Formula
+from .formula.terms import Formula, less_offset
 from .formula.transform import State
 from .mistakes import check_totals, place_of
-from .per_row import OptionColumns, PerRow, named_columns
+from .per_row import LABEL_OPTIONS, Names, OptionColumns, PerRow, named_columns
 from .planning import plan
 from .responses import name_responses, read_response
 from .rows import Rows, Schema
@@ -47,14 +47,14 @@ class OpenTable:
             numbers.append(self._apart)
         check_totals(numbers, self._per_row.selection)
 
-    def survey(self, states: Mapping[Node, State]) -> Survey:
+    def survey(self, states: Mapping[Node, State]) -> Findings:
         """Summarise the rows for what is next to be learnt, given the transforms so far."""
         self._evaluator.states = states
         return survey(self._formula, self._evaluator, self._per_row.numbers.get("frequency"))
 
     def rows(self, encoder: TableEncoder, option_columns: OptionColumns) -> Rows:
         """Make the columns that `encoder` describes."""
-        formula, self._evaluator.states = self._formula, dict(encoder.design.states)
+        formula, self._evaluator.states = self._formula, dict(encoder.layout.states)
         response = self._apart
         if response is None:
             response = _formula_response(self._evaluator, formula.responses, self._as_classes)
@@ -87,6 +87,8 @@ def read_table(
     option_columns = named_columns(options, table.length)
     reserved = [name for _, names in option_columns for name in names]
     formula = plan(text, y, table, reserved, intercept)
+    if "offset" not in options:
+        formula = less_offset(formula, as_classes)
     opened = OpenTable(formula, table, Batch(X, y, options), missing, as_classes)
     opened.check_totals()
     encoder = learn(formula, opened.survey, lambda name, level: place_of(table[name].labels, level))
@@ -106,7 +108,7 @@ def reread_table(schema: Schema, table: Table, batch: Batch, missing: str | None
     assert isinstance(encoder, TableEncoder)
     for name, names in schema.option_columns:
         if name in options and options[name] is None:
-            options[name] = names[0] if len(names) == 1 else {n: table.native(n) for n in names}
+            options[name] = Names(names) if name in LABEL_OPTIONS else names[0]
 
     as_classes = schema.classes is not None
     response: Array | Column | None = None
@@ -116,7 +118,7 @@ def reread_table(schema: Schema, table: Table, batch: Batch, missing: str | None
             raise TypeError(f"The response {schema.responses[0]} comes from the table: omit y.")
         response = read_column(y, "y") if as_classes else read_response(y, schema)
     columns = encoder.columns if response is not None else [name for name, _ in encoder.kinds]
-    evaluator, is_formula = encoder.batch(table, columns), encoder.formula is not None
+    evaluator, is_formula = encoder.evaluator(table, columns), encoder.formula is not None
     per_row = choose_rows(table, columns, response, Batch(batch.X, y, options), missing, is_formula)
     evaluator.selection = per_row.selection
     if response is None:
@@ -131,7 +133,7 @@ def _rows(
     per_row: PerRow,
     response: Array | Column,
 ) -> Rows:
-    x = encoder.design.blocks(evaluator)
+    x = encoder.layout.blocks(evaluator)
     if isinstance(response, Column):
         return per_row.rows(x, response.labels.codes, schema, evaluator.table, response)
     return per_row.rows(x, response, schema, evaluator.table)

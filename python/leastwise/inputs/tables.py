@@ -14,6 +14,17 @@ def is_table(value: Data) -> bool:
     return hasattr(type(value), "columns") or isinstance(value, Mapping)
 
 
+def with_data(X: Data, y: Data, data: Data) -> Data:
+    """Return a model's second argument, which after a formula may be given as `data=`."""
+    if data is None:
+        return y
+    if not isinstance(X, str):
+        raise TypeError('data= is the table for a formula, as in ols("y ~ x", data=table).')
+    if y is not None:
+        raise TypeError("The table was given twice: after the formula, and as data=.")
+    return data
+
+
 def is_series(value: Data) -> bool:
     """Whether `value` is a single column from a table library."""
     return series_library(type(value)) is not None
@@ -32,10 +43,10 @@ def labels_of(value: Data) -> tuple[Any, ...]:
     return tuple(value.index) if series_library(type(value)) is PANDAS else ()
 
 
-def read_column(values: Data, subject: str) -> Column:
+def read_column(values: Data, subject: str, lists: bool = False) -> Column:
     """Read one column from a table library, an array or a sequence."""
     library = series_library(type(values))
-    return library.read(values, subject) if library else from_sequence(values, subject)
+    return library.read(values, subject) if library else from_sequence(values, subject, lists)
 
 
 def check_indexes(parts: Mapping[str, Data]) -> None:
@@ -108,8 +119,12 @@ class Table:
     def __getitem__(self, name: str) -> Column:
         column = self._columns.get(name)
         if column is None:
-            read = self._library.read if self._library else read_column
-            column = self._columns[name] = read(self.native(name), f"column {name!r}")
+            values, subject = self.native(name), f"column {name!r}"
+            if self._library:
+                column = self._library.read(values, subject)
+            else:
+                column = read_column(values, subject, lists=True)
+            self._columns[name] = column
         return column
 
     def native(self, name: str) -> Data:

@@ -11,6 +11,7 @@ from ..inputs.formula.functions import check_expression
 from ..inputs.formula.learning import transforms_in
 from ..inputs.formula.syntax import columns_in
 from ..inputs.formula.terms import MOST_COLUMNS
+from ..inputs.formula.transform import Trait
 from ..sources.moments import Moments
 
 
@@ -34,15 +35,16 @@ def _check_shape(name: str, value: Any, shape: tuple[int, ...]) -> None:
 
 
 def _check_encoder(encoder: TableEncoder) -> None:
-    design = encoder.design
-    nodes = (*encoder.responses, *design.variables)
+    layout = encoder.layout
+    nodes = (*encoder.responses, *layout.variables)
     for node in nodes:
         check_expression(node)
+    learnt = {node for node, state in layout.states if not isinstance(state, Trait)}
     if not (
-        len(design.levels) == len(design.variables)
-        and set(transforms_in(*nodes)) == set(dict(design.states))
+        len(layout.levels) == len(layout.variables)
+        and set(transforms_in(*nodes)) == learnt
         and set(columns_in(*nodes)) == set(dict(encoder.kinds))
-        and sum(design.widths) <= max(MOST_COLUMNS, len(encoder.names))
-        and tuple(design.names()) == encoder.names
+        and sum(layout.widths) <= max(MOST_COLUMNS, len(encoder.names))
+        and tuple(layout.names()) == encoder.names
     ):
         raise ValueError("its formula does not match its columns")

@@ -6,6 +6,7 @@ from .._types import Data
 from ..errors import listing
 from ..fits.bayes import BayesFit
 from ..fits.prior import NormalInverseGamma
+from ..inputs.tables import with_data
 from .model import Traits
 from .shrinkage.conjugate_prior import update_prior
 from .shrinkage.default_prior import integrate_scale
@@ -18,6 +19,7 @@ def bayes(
     X: Data,
     y: Data = None,
     *,
+    data: Data = None,
     prior: NormalInverseGamma | None = None,
     intercept: bool = True,
     weights: Data = None,
@@ -29,6 +31,7 @@ def bayes(
     Args:
         X: The predictors, a formula or `Moments`.
         y: The response, or the formula's table.
+        data: The table for a formula, by keyword.
         prior: By default the slopes of the standardised columns are normal about zero, with a
             scale that is integrated out. An earlier fit's `posterior` continues that fit.
         intercept: Whether to fit a bias. Without one, nothing is centred.
@@ -36,6 +39,7 @@ def bayes(
         missing: "raise" refuses NaN, the default for arrays. "drop" leaves those rows out.
         progress: Whether each pass over batches shows a bar, as in `ols`.
     """
+    y = with_data(X, y, data)
     if prior is not None and not isinstance(prior, NormalInverseGamma):
         raise TypeError(
             "prior must be None, a NormalInverseGamma or an earlier fit's .posterior, not "

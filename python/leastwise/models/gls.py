@@ -13,6 +13,7 @@ from ..fits.least_squares import LeastSquaresFit
 from ..fits.sandwich import Errors
 from ..inputs.per_row import check_aligned
 from ..inputs.rows import Rows
+from ..inputs.tables import with_data
 from .correlated.autoregressive import AR1, SerialSums
 from .correlated.correction import Correction, correct_digits
 from .correlated.known import correct_known, read_covariance
@@ -28,6 +29,7 @@ def gls(
     X: Data,
     y: Data = None,
     *,
+    data: Data = ...,
     covariance: AR1,
     method: Method = "reml",
     intercept: bool = True,
@@ -39,6 +41,7 @@ def gls(
     X: Data,
     y: Data = None,
     *,
+    data: Data = ...,
     covariance: Data,
     method: Method = "reml",
     intercept: bool = True,
@@ -50,6 +53,7 @@ def gls(
     X: Data,
     y: Data = None,
     *,
+    data: Data = None,
     covariance: Data,
     method: Method = "reml",
     intercept: bool = True,
@@ -61,6 +65,7 @@ def gls(
     Args:
         X: The predictors, a row for each observation. A 1-D array is one predictor.
         y: The response.
+        data: The table for a formula, by keyword.
         covariance: The errors' covariance up to a factor: `AR1()`, `AR1(rho)`, or a symmetric
             positive definite matrix with a row for each row of the data.
         method: The likelihood that estimates ρ and σ: restricted ("reml") or plain ("ml").
@@ -68,6 +73,7 @@ def gls(
         weights: Inverse variances, which scale the covariance's rows and columns by 1 / √w.
         missing: "raise" refuses NaN, the default for arrays. "drop" leaves those rows out.
     """
+    y = with_data(X, y, data)
     check_choice("method", method, ("reml", "ml"))
     if covariance is AR1:
         raise TypeError("covariance must be AR1(), with the parentheses.")

@@ -12,8 +12,8 @@ from ..errors import AliasedWarning, silenced, warn
 from ..fits.grouped import GroupedFit
 from ..fits.least_squares import LeastSquaresFit
 from ..fits.sandwich import ErrorRequest, check_lags, cluster_labels
-from ..inputs.groups import groups_of
-from ..inputs.rows import Labels, Rows
+from ..inputs.labels import Labels, groups_of
+from ..inputs.rows import Rows
 from ..sources.memory import MemorySource
 from ..sources.source import Source
 

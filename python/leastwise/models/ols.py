@@ -12,6 +12,7 @@ from ..fits.grouped import GroupedFit
 from ..fits.least_squares import LeastSquaresFit
 from ..fits.sandwich import ErrorKind, ErrorRequest, request_errors, sandwich
 from ..inputs.batches import refuse_stream
+from ..inputs.tables import with_data
 from ..sources.opening import open_source, open_table
 from ..sources.source import Source
 from .grouped import ols_by_group
@@ -27,6 +28,7 @@ def ols(
     X: Data,
     y: Data = ...,
     *,
+    data: Data = ...,
     intercept: bool = ...,
     weights: Data = ...,
     frequency: Data = ...,
@@ -44,6 +46,7 @@ def ols(
     X: Data,
     y: Data = ...,
     *,
+    data: Data = ...,
     intercept: bool = ...,
     weights: Data = ...,
     frequency: Data = ...,
@@ -60,6 +63,7 @@ def ols(
     X: Data,
     y: Data = None,
     *,
+    data: Data = None,
     intercept: bool = True,
     weights: Data = None,
     frequency: Data = None,
@@ -79,6 +83,7 @@ def ols(
     Args:
         X: The predictors, a row for each observation. A 1-D array is one predictor.
         y: The response. A 2-D array fits many responses at once.
+        data: The table for a formula, by keyword.
         intercept: Whether to fit a bias. Without one, nothing is centred.
         weights: Inverse variances. A zero weight is the same as deleting the row.
         frequency: How many times each row occurs.
@@ -94,6 +99,7 @@ def ols(
             few seconds, in a terminal or a notebook.
         by: Columns of labels. Each group of rows gets a fit of its own, in a `GroupedFit`.
     """
+    y = with_data(X, y, data)
     if solver != "auto":
         check_choice("solver", solver, ("auto", "ldlt", "qr"))
     if aliased is not None:

@@ -6,6 +6,7 @@ from .. import _core
 from .._options import Missing, Rule
 from .._types import Data, Floats, Integers
 from ..fits.shrinkage import PrincipalComponentFit
+from ..inputs.tables import with_data
 from .model import Traits
 from .shrinkage.options import read_candidates, read_scaling
 from .shrinkage.spectrum import ROUNDING, Spectrum, decompose
@@ -18,6 +19,7 @@ def pcr(
     X: Data,
     y: Data = None,
     *,
+    data: Data = None,
     components: Data = None,
     intercept: bool = True,
     weights: Data = None,
@@ -33,6 +35,7 @@ def pcr(
     Args:
         X: The predictors, a formula or `Moments`. Moments need one number as `components`.
         y: The response, or the formula's table.
+        data: The table for a formula, by keyword.
         components: How many to keep, or a sequence of counts to choose from. By default every
             count from 0 to the rank is a candidate.
         intercept: Whether to fit a bias. Without one, nothing is centred.
@@ -46,6 +49,7 @@ def pcr(
         seed: Decides how rows are dealt to a count of folds.
         progress: Whether each pass over batches shows a bar, as in `ols`.
     """
+    y = with_data(X, y, data)
     given = read_candidates(components, "components")
     if given is not None and (given % 1).any():
         raise ValueError(f"components must be a whole number of components, not {components!r}.")

@@ -10,6 +10,7 @@ from .._options import Missing, check_choice
 from .._types import Array, Data, Floats
 from ..fits.quantile import QuantileFit
 from ..fits.sandwich import Errors
+from ..inputs.tables import with_data
 from .model import Traits
 from .reweighted import open_single, reported
 
@@ -19,6 +20,7 @@ def quantile(
     X: Data,
     y: Data = None,
     *,
+    data: Data = None,
     q: float | Sequence[float] | Array = 0.5,
     intercept: bool = True,
     weights: Data = None,
@@ -30,6 +32,7 @@ def quantile(
     Args:
         X: The predictors, a row for each observation. A 1-D array is one predictor.
         y: The response.
+        data: The table for a formula, by keyword.
         q: The quantile, strictly between 0 and 1. A sequence gives `coef` a column for each.
         intercept: Whether to fit a bias.
         weights: Multipliers of each row's loss. A zero weight is the same as deleting the row.
@@ -37,6 +40,7 @@ def quantile(
         se: "nid" gives standard errors that allow each row its own noise, for the price of two
             more fits. "none" leaves them NaN.
     """
+    y = with_data(X, y, data)
     check_choice("se", se, ("nid", "none"))
     quantiles = _checked_quantiles(q)
     rows = open_single("quantile", X, y, intercept, missing, weights)
@@ -69,12 +73,14 @@ def lad(
     X: Data,
     y: Data = None,
     *,
+    data: Data = None,
     intercept: bool = True,
     weights: Data = None,
     missing: Missing = None,
     se: Literal["nid", "none"] = "nid",
 ) -> QuantileFit:
     """Minimise the sum of absolute residuals, which fits the median: `quantile` with `q=0.5`."""
+    y = with_data(X, y, data)
     return quantile(X, y, intercept=intercept, weights=weights, missing=missing, se=se)
 
 

@@ -7,6 +7,7 @@ from .._core import Scaling
 from .._options import Missing, Rule
 from .._types import Data, Floats
 from ..fits.shrinkage import ErrorCurve, RidgeFit
+from ..inputs.tables import with_data
 from .model import Traits
 from .shrinkage import ridge_path
 from .shrinkage.options import read_candidates, read_scaling
@@ -20,6 +21,7 @@ def ridge(
     X: Data,
     y: Data = None,
     *,
+    data: Data = None,
     penalty: Data = None,
     intercept: bool = True,
     weights: Data = None,
@@ -36,6 +38,7 @@ def ridge(
     Args:
         X: The predictors, a row for each observation.
         y: The response.
+        data: The table for a formula, by keyword.
         penalty: A number, or a sequence to choose from. By default it is chosen from 100 values.
             Zero gives the least-squares fit of least norm.
         intercept: Whether to fit a bias, which is never penalised.
@@ -52,6 +55,7 @@ def ridge(
         seed: Decides how rows are dealt to a count of folds.
         progress: Whether each pass over batches shows a bar, as in `ols`.
     """
+    y = with_data(X, y, data)
     penalties = read_candidates(penalty, "penalty")
     shortcut = folds if isinstance(folds, str) and folds in ("loo", "gcv") else None
     dealt = folds_to_use(penalties, folds, rule)

@@ -9,6 +9,7 @@ from .._options import Missing, check_choice
 from .._types import Data
 from ..fits.robust import RobustFit
 from ..fits.sandwich import Errors
+from ..inputs.tables import with_data
 from .model import Traits
 from .reweighted import open_single, reported
 
@@ -21,6 +22,7 @@ def robust(
     X: Data,
     y: Data = None,
     *,
+    data: Data = None,
     loss: Literal["huber", "tukey"] = "huber",
     tuning: float | None = None,
     intercept: bool = True,
@@ -32,6 +34,7 @@ def robust(
     Args:
         X: The predictors, a row for each observation. A 1-D array is one predictor.
         y: The response.
+        data: The table for a formula, by keyword.
         loss: "huber" limits each row's pull. "tukey" ignores gross outliers altogether, and starts
             from the median fit.
         tuning: Where that begins, in units of the scale: by default 1.345 for Huber's loss and
@@ -40,6 +43,7 @@ def robust(
         weights: Inverse variances. A zero weight is the same as deleting the row.
         missing: "raise" refuses NaN, the default for arrays. "drop" leaves those rows out.
     """
+    y = with_data(X, y, data)
     check_choice("loss", loss, tuple(_USUAL_TUNING))
     constant = _USUAL_TUNING[loss] if tuning is None else _checked_tuning(tuning)
     rows = open_single("robust", X, y, intercept, missing, weights)

@@ -17,7 +17,8 @@ class Grid:
     def __init__(self, sample: Sample, positions: Sequence[Array]) -> None:
         self._fit, self._length = sample.fit, len(positions[0])
         self._X, self._defined = new_rows(sample.fit.schema.encoder, sample.predictors, positions)
-        self._offset = None
+        # A linear model's offset is part of the response that is drawn.
+        self._offset: Floats | float | None = 0.0 if sample.fit.schema.subtracted else None
         if (offset := sample.rows.used_option("offset")) is not None:
             held = 0.0 if _shows_rates(sample) else np.average(offset, weights=sample.weights)
             self._offset = np.full(len(self._defined), held)

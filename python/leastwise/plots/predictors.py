@@ -13,8 +13,8 @@ from .._types import Array, Data, Floats, Integers
 from ..inputs.columns import CodedColumn, Column
 from ..inputs.formula.encoder import TableEncoder
 from ..inputs.formula.functions import is_call
-from ..inputs.labels import drop_unused
-from ..inputs.rows import Encoder, Labels, Rows
+from ..inputs.labels import Labels, drop_unused
+from ..inputs.rows import Encoder, Rows
 from .canvas import plain
 
 if TYPE_CHECKING:
@@ -102,15 +102,20 @@ def read_predictors(encoder: Encoder, X: Data, rows: Rows) -> list[Predictor]:
         ]
     factors = {
         node[2] if is_call(node, ("C",)) else node
-        for node, levels in zip(encoder.design.variables, encoder.design.levels, strict=True)
+        for node, levels in zip(encoder.layout.variables, encoder.layout.levels, strict=True)
         if levels is not None
     }
-    found = [
-        Predictor(
-            name, table[name], rows, ("column", name) in factors or table[name].kind == "text"
-        )
-        for name in encoder.columns
-    ]
+    found = []
+    for name in encoder.columns:
+        column = table[name]
+        if column.kind == "lists":
+            entries = {f"{name}[{k}]": values for k, values in enumerate(column.values.T, 1)}
+            found += [
+                Predictor(e, Column(e, "numbers", x), rows, False) for e, x in entries.items()
+            ]
+        else:
+            is_factor = ("column", name) in factors or column.kind == "text"
+            found.append(Predictor(name, column, rows, is_factor))
     return sorted(found, key=lambda predictor: predictor.is_factor)
 
 
@@ -124,14 +129,18 @@ def new_rows(
     if not isinstance(encoder, TableEncoder):
         return np.column_stack(positions), np.arange(len(positions[0]))
     columns = {p.name: p.values_at(at) for p, at in zip(predictors, positions, strict=True)}
+    for (head, name, *_), state in encoder.layout.states:
+        if head == "column":
+            entries = [columns.pop(f"{name}[{k + 1}]") for k in range(state.width)]
+            columns[name] = np.column_stack(entries)
     table = encoder.table_of(columns)
     assert table is not None
-    batch = encoder.batch(table, encoder.columns, selection=np.arange(0))
+    evaluator = encoder.evaluator(table, encoder.columns, selection=np.arange(0))
     defined = np.ones(table.length, bool)
-    for node, levels in zip(encoder.design.variables, encoder.design.levels, strict=True):
+    for node, levels in zip(encoder.layout.variables, encoder.layout.levels, strict=True):
         if levels is None:
-            defined &= np.isfinite(batch.numbers(node)).all(axis=0)
+            defined &= np.isfinite(evaluator.numbers(node)).all(axis=0)
         else:
-            codes, found = batch.column(node).labels
+            codes, found = evaluator.column(node).labels
             defined &= np.array([*(level in levels for level in found), False])[codes]
     return {name: values[defined] for name, values in columns.items()}, np.flatnonzero(defined)

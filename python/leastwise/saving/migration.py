@@ -12,6 +12,7 @@ from .records import FORMS, form_named
 # The classes that old pickles name and that are no longer there, with their records in format 1.
 _MOVED = {
     "moments": {"Moments": "moments"},
+    "inputs.formula.encoder": {"Design": "design"},
     "fits.estimates": {"ErrorEstimate": "error_estimate"},
 }
 
@@ -48,8 +49,8 @@ def _upgrade_fit(name: str, fields: dict[str, Any]) -> None:
 def _upgrade_moments(fields: dict[str, Any]) -> None:
     state, orders = fields.pop("state"), dict(fields.pop("orders"))
     fields["sums"], fields["factors"] = state and _build("sums", state), ()
-    if design := fields["schema"] and getattr(fields["schema"].encoder, "design", None):
-        for node, found in zip(design.variables, design.levels, strict=True):
+    if layout := fields["schema"] and getattr(fields["schema"].encoder, "layout", None):
+        for node, found in zip(layout.variables, layout.levels, strict=True):
             if found is not None:
                 declared, categorical = orders.get(node, (None, False))
                 levels = {"found": found, "declared": declared, "categorical": categorical}

@@ -11,7 +11,8 @@ from .._options import Rule
 from .._types import Data
 from ..fits.base import Fit
 from ..fits.prior import NormalInverseGamma
-from ..inputs.rows import Labels, Rows
+from ..inputs.labels import Labels
+from ..inputs.rows import Rows
 from ..models.bayes import bayes
 from ..models.pcr import pcr
 from ..models.quantile import quantile

@@ -12,7 +12,7 @@ from .._types import REAL_KINDS, Array, Data
 from ..errors import listing
 from ..fits.base import Fit
 from ..inputs.arrays import ArrayEncoder, as_numbers
-from ..inputs.formula.encoder import Design, TableEncoder
+from ..inputs.formula.encoder import Layout, TableEncoder
 from ..inputs.per_row import check_length
 from ..inputs.responses import response_names
 from ..inputs.rows import Block, Rows
@@ -164,11 +164,11 @@ def reading_by_name(fit: Fit) -> Fit:
 
 
 def _by_name(names: tuple[str, ...]) -> TableEncoder:
-    design = Design(
+    layout = Layout(
         variables=tuple(("column", name) for name in names),
         levels=(None,) * len(names),
         terms=tuple(((j, 0),) for j in range(len(names))),
         states=(),
     )
     kinds = tuple((name, "numbers") for name in names)
-    return TableEncoder(names=names, formula=None, responses=(), design=design, kinds=kinds)
+    return TableEncoder(names=names, formula=None, responses=(), layout=layout, kinds=kinds)

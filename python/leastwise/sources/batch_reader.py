@@ -9,12 +9,12 @@ import numpy as np
 from ..inputs.array_rows import read_arrays
 from ..inputs.batches import Batch
 from ..inputs.formula.functions import transform_of
-from ..inputs.formula.learning import Levels, Survey, finish_transforms, transforms_in
+from ..inputs.formula.learning import Findings, Levels, finish_transforms, transforms_in
 from ..inputs.formula.pile import Pile
 from ..inputs.formula.syntax import Node, parse, show
 from ..inputs.formula.terms import Formula
 from ..inputs.formula.transform import State
-from ..inputs.per_row import OptionColumns, named_columns
+from ..inputs.per_row import Names, OptionColumns, named_columns
 from ..inputs.planning import plan
 from ..inputs.reading import reread_rows
 from ..inputs.rows import Rows, Schema
@@ -48,12 +48,12 @@ class BatchReader:
             factors = {node: x for node, x in found.summaries.items() if type(x) is Levels}
         return rows, Coding(rows.schema, self.formula, factors, found_classes(rows))
 
-    def survey(self, batch: Batch) -> Survey:
+    def survey(self, batch: Batch) -> Findings:
         """Summarise the batch for the transforms that are next to be learnt."""
         assert self.formula is not None
         found = self._open(self.formula, batch).survey(self.states)
         piles = {n: s if type(s) is Levels else Pile.of(s) for n, s in found.summaries.items()}
-        return Survey(found.kinds, piles)
+        return Findings(found.kinds, piles)
 
     def settle(self, coding: Coding) -> Schema:
         """Return the model's schema, given the coding of all batches."""
@@ -108,9 +108,5 @@ def learnt_transform(text: str | None) -> str | None:
 
 def _with_columns(batch: Batch) -> Batch:
     """In a batch of two rows, a list of two names would pass for a label for each row."""
-    lists = [(name, names) for name, names in named_columns(batch.options, -1) if len(names) > 1]
-    if not lists or not is_table(batch.X):
-        return batch
-    table = Table(batch.X)
-    columns = {name: {column: table.native(column) for column in names} for name, names in lists}
-    return replace(batch, options={**batch.options, **columns})
+    lists = {name: Names(names) for name, names in named_columns(batch.options, -1) if names[1:]}
+    return replace(batch, options={**batch.options, **lists}) if lists else batch

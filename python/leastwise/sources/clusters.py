@@ -8,8 +8,8 @@ import numpy as np
 
 from .. import _core
 from .._types import Array, Floats, Integers
-from ..inputs.labels import first_appearances
-from ..inputs.rows import Labels, Rows
+from ..inputs.labels import Labels, first_appearances
+from ..inputs.rows import Rows
 
 _MOST_BLOCKS = 1024
 
@@ -71,13 +71,15 @@ def _combined(columns: list[Integers]) -> Integers:
 
 def _as_array(levels: Sequence[object]) -> Array:
     """Whole numbers are matched many times faster outside Python's objects."""
-    if not isinstance(levels[0], str) and (numbers := np.array(levels)).dtype == np.int64:
+    if not isinstance(levels[0], str | tuple) and (numbers := np.array(levels)).dtype == np.int64:
         return numbers
     return np.fromiter(levels, object, len(levels))
 
 
 def _concatenate(parts: Sequence[Array]) -> Array:
     # As in one table, numbers among text are text: a CSV reader guesses the type of each chunk.
-    if len({isinstance(part[0], str) for part in parts}) > 1:
+    if isinstance(parts[0][0], tuple):
+        parts = [np.fromiter((tuple(map(str, key)) for key in part), object) for part in parts]
+    elif len({isinstance(part[0], str) for part in parts}) > 1:
         parts = [np.fromiter(map(str, part.tolist()), object) for part in parts]
     return np.concatenate(parts)

@@ -9,13 +9,12 @@ import numpy as np
 from ..errors import listing
 from ..inputs.classes import two_classes
 from ..inputs.columns import from_codes
-from ..inputs.formula.encoder import Design, TableEncoder
-from ..inputs.formula.learning import Levels, Survey, build_encoder, column_names
+from ..inputs.formula.encoder import Layout, TableEncoder
+from ..inputs.formula.learning import Findings, Levels, build_encoder, column_names
 from ..inputs.formula.syntax import Node
 from ..inputs.formula.terms import Formula
 from ..inputs.formula.transform import State
 from ..inputs.labels import drop_unused
-from ..inputs.mistakes import MOST_LEVELS
 from ..inputs.rows import Rows, Schema
 from ..inputs.table_rows import require_terms
 
@@ -38,8 +37,8 @@ class Coding:
         formula = Formula(
             text=encoder.formula,
             responses=encoder.responses,
-            variables=encoder.design.variables,
-            terms=tuple(tuple(variable for variable, _ in term) for term in encoder.design.terms),
+            variables=encoder.layout.variables,
+            terms=tuple(tuple(variable for variable, _ in term) for term in encoder.layout.terms),
             intercept=schema.intercept,
             columns=tuple(name for name, _ in encoder.kinds),
         )
@@ -74,12 +73,12 @@ class Coding:
         return schema
 
     @property
-    def _survey(self) -> Survey:
-        return Survey(dict(self._encoder.kinds), dict(self.factors))
+    def _survey(self) -> Findings:
+        return Findings(dict(self._encoder.kinds), dict(self.factors))
 
     @property
     def _states(self) -> dict[Node, State]:
-        return dict(self._encoder.design.states)
+        return dict(self._encoder.layout.states)
 
     @property
     def _encoder(self) -> TableEncoder:
@@ -97,28 +96,23 @@ def found_classes(rows: Rows) -> Levels | None:
     return Levels(found, column.labels.levels if column.declared else None, column.categorical, 0)
 
 
-def open_encoder(formula: Formula, survey: Survey, states: Mapping[Node, State]) -> TableEncoder:
+def open_encoder(formula: Formula, survey: Findings, states: Mapping[Node, State]) -> TableEncoder:
     """Return an encoder with a column for every level, the reference included."""
     levels = tuple(
         found.found if type(found := survey.summaries.get(node)) is Levels else None
         for node in formula.variables
     )
-    for node, found in zip(formula.variables, levels, strict=True):
-        # More rows cannot excuse so many levels, so refuse them before their moments are taken.
-        if found and len(found) > MOST_LEVELS and node[0] == "column":
-            alone = formula._replace(variables=(node,), terms=((0,),))
-            build_encoder(alone, survey, states)
-    design = Design(
+    layout = Layout(
         variables=formula.variables,
         levels=levels,
         terms=tuple(tuple((variable, 0) for variable in term) for term in formula.terms),
         states=tuple(states.items()),
     )
     return TableEncoder(
-        names=column_names(design, intercept=False),
+        names=column_names(layout, intercept=False),
         formula=formula.text,
         responses=formula.responses,
-        design=design,
+        layout=layout,
         kinds=tuple(survey.kinds.items()),
     )
 

@@ -13,6 +13,7 @@ from .._types import Data, Floats
 from ..errors import listing, naming
 from ..inputs.batches import is_stream
 from ..inputs.rows import Schema
+from ..inputs.tables import with_data
 from ..saving import save, saved
 from ..saving.migration import OpensOldPickles
 from .batch_reader import learnt_transform
@@ -72,6 +73,7 @@ class Moments(OpensOldPickles):
         y: Data = None,
         weights: Data = None,
         *,
+        data: Data = None,
         missing: Missing = None,
         progress: bool | None = None,
     ) -> "Moments":
@@ -79,6 +81,7 @@ class Moments(OpensOldPickles):
 
         The arguments are those of `ols`. After an error the moments are as they were.
         """
+        y = with_data(X, y, data)
         with naming("batch", None if is_stream(X, y) else self.n_batches):
             self._require_open()
             scan = Scan(X, y, missing, {"weights": weights}, progress)

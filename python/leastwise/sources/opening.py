@@ -7,6 +7,7 @@ from .._types import Data
 from ..errors import NeedsRowsError
 from ..inputs.batches import is_stream, refuse_stream
 from ..inputs.folds import assign_folds, check_seed, fold_labels
+from ..inputs.per_row import with_offset
 from ..inputs.reading import read_rows, reread_rows
 from ..inputs.rows import Rows, Schema
 from .memory import MemorySource
@@ -50,6 +51,8 @@ def open_source(
         if rereads:
             raise NeedsRowsError(f"Moments hold no rows, so they cannot give {rereads}.")
         return X.source(intercept, {"y": y, **options})
+    if like is None:
+        options = with_offset(X, options)
     if folds is not None:
         check_seed(seed)
         options = {**options, "folds": fold_labels(folds)}

@@ -19,7 +19,7 @@ from dask.highlevelgraph import HighLevelGraph
 from .._types import Data
 from ..errors import naming
 from ..inputs.batches import Batch, is_dask, take_rows
-from ..inputs.per_row import check_length
+from ..inputs.per_row import check_length, is_constant
 from ..inputs.tables import Table, is_table
 from .batches import Batches
 from .progress import Progress
@@ -48,7 +48,11 @@ class Partitions(Batches):
         self._columns: list[tuple[str, Data]] = []
         for name, value in {"y": y, **options}.items():
             many = isinstance(value, list | tuple)
-            if value is None or all(isinstance(v, str) for v in (value if many else [value])):
+            if (
+                value is None
+                or is_constant(name, value)
+                or all(isinstance(v, str) for v in (value if many else [value]))
+            ):
                 self._named[name] = value
                 continue
             several = many and name != "y" and len(getattr(value[0], "shape", ())) > 0

@@ -11,12 +11,14 @@ from .._options import check_missing
 from .._types import Data
 from ..errors import DroppedRowsWarning, naming, warn
 from ..inputs.batches import Batch, is_dask, is_lazy_table, is_stream
+from ..inputs.expressions import columns_read
 from ..inputs.formula.encoder import TableEncoder
-from ..inputs.formula.learning import Survey, learn
+from ..inputs.formula.learning import Findings, learn
 from ..inputs.formula.pile import Pile
 from ..inputs.formula.syntax import Node
+from ..inputs.formula.terms import less_offset
 from ..inputs.formula.transform import State
-from ..inputs.per_row import named_columns
+from ..inputs.per_row import is_constant, named_columns
 from ..inputs.planning import plan_terms
 from ..inputs.reading import recode
 from ..inputs.rows import NoRowsError, Rows, Schema
@@ -128,19 +130,21 @@ class Scan:
         if names is not None:
             y = self._y if isinstance(self._y, str) else None
             formula = plan_terms(self._text, y, tuple(names), self._option_columns, intercept)
+            if "offset" not in self.given:
+                formula = less_offset(formula, binary)
             self._keep(names, formula.columns)
         missing = self._batch_missing(self._text)
         reader = BatchReader(formula, self._text, intercept, missing, self._named, binary, event)
         if formula is None or transform is None:
             return reader
 
-        def survey_all(states: Mapping[Node, State]) -> Survey:
+        def survey_all(states: Mapping[Node, State]) -> Findings:
             survey = partial(_survey, replace(reader, states=dict(states)))
             found = self._reduce(partial(_unless_empty, survey), operator.add).required()
             totals = {n: s.total() if type(s) is Pile else s for n, s in found.summaries.items()}
-            return Survey(found.kinds, totals)
+            return Findings(found.kinds, totals)
 
-        return replace(reader, states=dict(learn(formula, survey_all).design.states))
+        return replace(reader, states=dict(learn(formula, survey_all).layout.states))
 
     def rereader(self, schema: Schema, with_response: bool = True) -> Rereader:
         """Plan to read only the columns that a fit with this schema needs, as it did."""
@@ -152,8 +156,14 @@ class Scan:
             if with_response and self._y is None:
                 wanted = [name for name, _ in encoder.kinds]
             # Whether the fit's other named columns must be there is for the batch's reader to say.
-            again = [columns for name, columns in schema.option_columns if name in self._offered]
-            self._keep(names, [*wanted, *(c for columns in again for c in columns if c in names)])
+            again = [
+                text
+                for name, texts in schema.option_columns
+                if name in self._offered and name not in self.given
+                for text in texts
+            ]
+            again += filter(None, [schema.subtracted])
+            self._keep(names, [*wanted, *(c for c in columns_read(again, names) if c in names)])
         return self.reading_as(schema)
 
     def reading_as(self, schema: Schema) -> Rereader:
@@ -195,7 +205,7 @@ class Scan:
 
     def _keep(self, names: Sequence[str], wanted: Sequence[str]) -> None:
         response = [self._y] if isinstance(self._y, str) else []
-        kept = list(dict.fromkeys([*wanted, *self._option_columns, *response]))
+        kept = list(dict.fromkeys([*wanted, *columns_read(self._option_columns, names), *response]))
         headings_of(tuple(names)).positions(kept)  # refuses a name that the table lacks
         self.batches.keep(kept)
 
@@ -209,7 +219,11 @@ def _open_batches(data: Data, y: Data, options: Mapping[str, Data]) -> Batches:
         return Partitions(data, y, options)
     for name, value in {"y": y, **options}.items():
         names = value if isinstance(value, list | tuple) and name != "y" else [value]
-        if value is not None and not all(isinstance(item, str) for item in names):
+        if (
+            value is not None
+            and not is_constant(name, value)
+            and not all(isinstance(item, str) for item in names)
+        ):
             raise TypeError(
                 f"The rows come in batches, so {name} must come with them.\nPass the name of a "
                 "column, or make each batch (X, y) or (X, y, weights)."
@@ -235,7 +249,7 @@ def _visit_rows(
     return Visited(visit(rows, coding), rows.size, rows.n_dropped, 1)
 
 
-def _survey(reader: BatchReader, batch: Batch) -> Visited[Survey]:
+def _survey(reader: BatchReader, batch: Batch) -> Visited[Findings]:
     return Visited(reader.survey(batch))
 
 

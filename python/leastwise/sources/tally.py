@@ -13,12 +13,16 @@ import numpy as np
 
 from .. import _core
 from ..inputs.folds import Splitter
+from ..inputs.formula.syntax import label, show
 from ..inputs.labels import drop_unused
+from ..inputs.mistakes import is_identifier
 from ..inputs.rows import Rows, Schema
 from .batch_reader import Reader
 from .coding import Coding
 from .scan import Scan
 from .source import Repeats, add_by_key
+
+_CHEAP_LEVELS = 3000  # whose moments take 150 MB
 
 
 @dataclass(frozen=True)
@@ -81,9 +85,48 @@ def tally_batches(
     check: Callable[[Rows], None] | None = None,
 ) -> Tally:
     """Reduce all batches to their moments, in one pass."""
-    visited = scan.reduce(read, partial(_tally, split, check))
+    tally = partial(_tally, split, check)
+    try:
+        visited = scan.reduce(read, partial(_tally_warily, tally), _add_warily)
+    except _LikeIdentifier:
+        if not scan.batches.rereadable:
+            raise
+        # Later rows may repeat the levels. A pass for the levels alone is cheap, and decides.
+        read.settle(scan.reduce(read, _coding_of).required())
+        visited = scan.reduce(read, tally)
     total = visited.result or Tally()
     return replace(total, n_dropped=visited.n_dropped, n_batches=visited.n_batches)
+
+
+class _LikeIdentifier(ValueError):
+    """So far, most rows have a level of their own, and the moments are growing large."""
+
+
+def _suspect(coding: Coding) -> None:
+    for node, levels in coding.factors.items():
+        count = len(levels.found)
+        if count > _CHEAP_LEVELS and is_identifier(count, levels.rows, len(levels.lone)):
+            raise _LikeIdentifier(
+                f"column {label(node)!r} has {count:,} different values in the first "
+                f"{levels.rows:,} rows, like an identifier, and the batches can be read only once."
+                f"\nLeave it out. If later rows repeat these categories, write C({show(node)})."
+            )
+
+
+def _tally_warily(tally: Callable[[Rows, Coding], Tally], rows: Rows, coding: Coding) -> Tally:
+    _suspect(coding)
+    return tally(rows, coding)
+
+
+def _add_warily(first: Tally, second: Tally) -> Tally:
+    total = first + second
+    assert total.coding is not None
+    _suspect(total.coding)
+    return total
+
+
+def _coding_of(rows: Rows, coding: Coding) -> Coding:
+    return coding
 
 
 def _tally(

@@ -17,10 +17,11 @@ from ..labels import match_levels
 from ..mistakes import not_numbers, suggestion
 from ..rows import Block, Encoder, Indicators
 from ..tables import Table, is_series, is_table, series_name
-from .batch import Batch
+from .evaluator import Evaluator
 from .functions import TRANSFORMS, is_call, transform_of
 from .syntax import Node, columns_in, label, parse
-from .transform import State
+from .terms import offset_in
+from .transform import State, Width
 
 _UNITS = {
     "dates": "days since 1970-01-01",
@@ -30,7 +31,7 @@ _UNITS = {
 
 
 @saved("design", "variables levels terms states")
-class Design(Record):
+class Layout(Record):
     """How the columns are made from the variables."""
 
     variables: tuple[Node, ...]
@@ -44,7 +45,8 @@ class Design(Record):
         node, levels = self.variables[variable], self.levels[variable]
         if levels is not None:
             return range(start, len(levels))
-        return range(dict(self.states)[node].width if is_call(node, TRANSFORMS) else 1)
+        state = dict(self.states).get(node)
+        return range(state.width if state else 1)
 
     @property
     def widths(self) -> list[int]:
@@ -64,14 +66,15 @@ class Design(Record):
         name = label(node)
         if levels is not None:
             return [f"{name}[{level}]" for level in levels[start:]]
-        if is_call(node, TRANSFORMS) and transform_of(node).is_basis:
+        is_basis = is_call(node, TRANSFORMS) and transform_of(node).is_basis
+        if is_basis or isinstance(dict(self.states).get(node), Width):
             return [f"{name}[{k + 1}]" for k in self.choices(variable, start)]
         return [name]
 
-    def blocks(self, batch: Batch) -> list[Block]:
+    def blocks(self, evaluator: Evaluator) -> list[Block]:
         """Make the columns. Only transforms and products of numbers take memory."""
         values = [
-            batch.numbers(node) if levels is None else [_codes(batch, node, levels)]
+            evaluator.numbers(node) if levels is None else [_codes(evaluator, node, levels)]
             for node, levels in zip(self.variables, self.levels, strict=True)
         ]
         blocks: list[Block] = []
@@ -83,7 +86,7 @@ class Design(Record):
                 blocks += values[variable]
             else:
                 blocks.append(Indicators(values[variable][0], tuple(self.choices(*term[0]))))
-        return blocks or [np.empty((batch.table.length, 0))]
+        return blocks or [np.empty((evaluator.table.length, 0))]
 
     def _interaction(
         self, term: tuple[tuple[int, int], ...], values: list[list[Array]]
@@ -140,38 +143,43 @@ def _times(left: Array, right: Array) -> Array:
     return result
 
 
-def _codes(batch: Batch, node: Node, levels: tuple[Any, ...]) -> Integers:
-    labels = batch.column(node).labels
+def _codes(evaluator: Evaluator, node: Node, levels: tuple[Any, ...]) -> Integers:
+    labels = evaluator.column(node).labels
     codes, unseen = match_levels(labels, levels)
-    if unseen is not None and (fault := batch.first_fault(unseen)):
+    if (
+        unseen is not None
+        and not evaluator.allow_unseen
+        and (fault := evaluator.first_fault(unseen))
+    ):
         level = labels.levels[labels.codes[fault[0]]]
         hint = suggestion(level, list(map(str, levels))) if isinstance(level, str) else ""
         raise ValueError(
             f"{label(node)!r} has a level that the fit has not seen in {describe_rows(*fault)}: "
-            f"{level!r}.{hint}\nThe known levels are {listing(levels)}."
+            f"{level!r}.{hint}\nThe known levels are {listing(levels)}. "
+            'In predict, unseen="nan" gives NaN for such rows.'
         )
     return codes
 
 
-@saved("table_encoder", "names formula responses design kinds")
+@saved("table_encoder", "names formula responses design=layout kinds")
 class TableEncoder(Encoder):
     """Takes columns by name."""
 
     formula: str | None  # None if the table was given as X
     responses: tuple[Node, ...]  # empty if y was given apart from the table
-    design: Design
+    layout: Layout
     kinds: tuple[tuple[str, str], ...]  # what each column that the formula reads held
 
     @property
     def columns(self) -> list[str]:
         """The columns that `encode` reads."""
-        return columns_in(*self.design.variables)
+        return columns_in(*self.layout.variables)
 
     @property
     def terms(self) -> dict[str, range]:
         terms, start = {}, 0
-        for term, width in zip(self.design.terms, self.design.widths, strict=True):
-            name = ":".join(label(self.design.variables[variable]) for variable, _ in term)
+        for term, width in zip(self.layout.terms, self.layout.widths, strict=True):
+            name = ":".join(label(self.layout.variables[variable]) for variable, _ in term)
             if name in terms:  # as in x + C(x)
                 name = f"C({name})"
             terms[name] = range(start, start := start + width)
@@ -179,16 +187,16 @@ class TableEncoder(Encoder):
 
     @property
     def notes(self) -> list[str]:
-        design = self.design
-        contrasted = {variable for term in design.terms for variable, start in term if start}
+        layout = self.layout
+        contrasted = {variable for term in layout.terms for variable, start in term if start}
         references = [
             f"{label(node)} = {levels[0]}"
-            for j, (node, levels) in enumerate(zip(design.variables, design.levels, strict=True))
+            for j, (node, levels) in enumerate(zip(layout.variables, layout.levels, strict=True))
             if levels and j in contrasted and levels != (False, True)
         ]
         notes = [f"Reference levels: {', '.join(references)}."] if references else []
         numeric = [
-            n for n, levels in zip(design.variables, design.levels, strict=True) if not levels
+            n for n, levels in zip(layout.variables, layout.levels, strict=True) if not levels
         ]
         measured = columns_in(*self.responses, *numeric)
         return notes + [
@@ -197,11 +205,17 @@ class TableEncoder(Encoder):
             if kind in _UNITS and name in measured
         ]
 
-    def encode(self, X: Data) -> list[Block]:
+    @property
+    def offset(self) -> str | None:
+        return offset_in(self.formula)
+
+    def encode(self, X: Data, allow_unseen: bool = False) -> list[Block]:
         table = self.table_of(X)
         if table is None:
             return ArrayEncoder(names=self.names).encode(X)
-        return self.design.blocks(self.batch(table, self.columns))
+        evaluator = self.evaluator(table, self.columns)
+        evaluator.allow_unseen = allow_unseen
+        return self.layout.blocks(evaluator)
 
     def require_formula(self, text: str) -> None:
         if self.formula is None:
@@ -215,24 +229,26 @@ class TableEncoder(Encoder):
             return Table(X)
         if is_series(X) and len(self.columns) == 1:
             return Table({series_name(X) or self.columns[0]: X})
-        plain = all(kind in ("numbers", "booleans") for _, kind in self.kinds)
-        if self.formula is None and plain and not any(self.design.levels):
+        plain = all(kind.endswith(("numbers", "booleans")) for _, kind in self.kinds)
+        if self.formula is None and plain and not any(self.layout.levels):
             return None
         raise TypeError(
             f"This fit needs a table or a dict with the columns {listing(self.columns)}, not "
             f"{type(X).__name__}."
         )
 
-    def batch(self, table: Table, columns: list[str], selection: Integers | None = None) -> Batch:
+    def evaluator(
+        self, table: Table, columns: list[str], selection: Integers | None = None
+    ) -> Evaluator:
         """Prepare to evaluate `columns` of a new table, which must hold what they held before."""
         kinds = dict(self.kinds)
         for name in columns:
             column, expected = table[name], kinds[name]
-            if column.kind == expected or {column.kind, expected} == {"numbers", "booleans"}:
+            if column.contents == expected or {column.kind, expected} == {"numbers", "booleans"}:
                 continue
             if not column.gaps().all():
                 change = f"held {expected} when the model was fitted, but now"
                 if column.kind == "text":
                     raise not_numbers(f"{column.subject} {change}", column.labels, expected)
-                raise ValueError(f"{column.subject} {change} holds {column.kind}.")
-        return Batch(table, columns, dict(self.design.states), selection)
+                raise ValueError(f"{column.subject} {change} holds {column.contents}.")
+        return Evaluator(table, columns, dict(self.layout.states), selection)

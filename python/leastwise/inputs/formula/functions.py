@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..mistakes import suggestion
 from .polynomials import Center, Poly, Scale
-from .splines import BSplines
-from .syntax import Node, columns_in, operands, show, walk
+from .splines import BSplines, NaturalSplines
+from .syntax import Node, columns_in, is_text, operands, show, walk
 from .transform import Transform
 
 ARITHMETIC: dict[str, Callable[..., Any]] = {
@@ -20,16 +19,15 @@ ARITHMETIC: dict[str, Callable[..., Any]] = {
     "**": np.power,
     "^": np.power,
 }
-CONDITIONS: dict[str, Callable[..., Any]] = {
+COMPARISONS: dict[str, Callable[..., Any]] = {
     "==": np.equal,
     "!=": np.not_equal,
     "<": np.less,
     "<=": np.less_equal,
     ">": np.greater,
     ">=": np.greater_equal,
-    "&": np.logical_and,
-    "|": np.logical_or,
 }
+CONDITIONS = {**COMPARISONS, "&": np.logical_and, "|": np.logical_or}
 _UFUNCS = (
     *("log", "log2", "log10", "log1p", "exp", "expm1", "sqrt", "cbrt", "square", "abs", "sign"),
     *("sin", "cos", "tan", "tanh", "arcsinh", "floor", "ceil", "minimum", "maximum", "power"),
@@ -54,11 +52,12 @@ TRANSFORMS: dict[str, Callable[..., Transform]] = {
     "scale": Scale,
     "poly": Poly,
     "bs": BSplines,
+    "ns": NaturalSplines,
 }
 _OTHER_SPELLINGS = {
     "factor": "Write C(column).",
     "as.factor": "Write C(column).",
-    "offset": "Pass the offset as offset=, an array or a column's name.",
+    "ln": "Write log(column).",
     "cbind": "It can only be the whole response.",
 }
 
@@ -89,7 +88,7 @@ def is_condition(node: Node) -> bool:
 
 
 def transform_of(node: Node) -> Transform:
-    """Read the options of a call to `center`, `scale`, `poly` or `bs`."""
+    """Read the options of a call to `center`, `scale`, `poly`, `bs` or `ns`."""
     transform: Transform = _with_options(TRANSFORMS[node[1]], node)
     return transform
 
@@ -133,13 +132,24 @@ def check_expression(node: Node) -> None:
             raise ValueError(f"{show(node)} uses no column.")
 
 
+def check_option(node: Node) -> None:
+    """Likewise for an offset or another per-row option, which can keep no state."""
+    check_expression(node)
+    for part in walk(node):
+        if is_call(part, TRANSFORMS):
+            raise ValueError(
+                f"{show(part)} learns from the rows, so it cannot be in an option or an offset. "
+                "Compute the column beforehand."
+            )
+
+
 def _check(node: Node, outermost: bool = False) -> None:
     head, inner = node[0], operands(node)
     if head == "call":
         inner = _check_call(node, outermost)
-    elif head in ("==", "!=") and any(part[0] == "column" for part in inner):
+    elif head in COMPARISONS and any(part[0] == "column" for part in inner):
         inner = [part for part in inner if part[0] != "value"]
-    elif head == "value" and isinstance(node[1], str):
+    elif is_text(node):
         raise ValueError(f"{show(node)} is text. Put a column's name in backticks: `{node[1]}`.")
     elif head not in ("column", "value", "(", *ARITHMETIC, *CONDITIONS):
         raise ValueError(f"{show(node)} cannot be used inside a function or as a response.")
@@ -152,7 +162,11 @@ def _check_call(node: Node, outermost: bool) -> list[Node]:
     name, arguments = node[1], operands(node)
     known = ["I", "C", *TRANSFORMS, *TIME_UNITS, *ELEMENTWISE]
     if name not in known:
-        advice = _OTHER_SPELLINGS.get(name) or suggestion(name, known).strip()
+        # Only the same letters are a slip: log is no stand-in for logit, nor sin for sinh.
+        slips = (f"Did you mean {f!r}?" for f in known if sorted(f.lower()) == sorted(name.lower()))
+        advice = _OTHER_SPELLINGS.get(name) or next(slips, None)
+        if name == "offset":
+            raise ValueError(f"{show(node)} takes one argument, and must be added as a term.")
         raise ValueError(
             f"Formulas have no function {name!r}. {advice or 'Compute the column beforehand.'}"
         )

@@ -1,7 +1,7 @@
 """Learns a formula's levels and transforms, from summaries that add up across batches."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -11,17 +11,19 @@ import numpy as np
 from ..._types import Array
 from ...errors import listing
 from ...saving import saved
+from ..columns import Column
 from ..labels import drop_unused, merge_orders
 from ..mistakes import check_categories, suggestion
-from .batch import Batch
-from .encoder import Design, TableEncoder
-from .functions import TRANSFORMS, categories_of, is_call, is_condition, transform_of
+from .comparisons import learn_comparison
+from .encoder import Layout, TableEncoder
+from .evaluator import Evaluator
+from .functions import COMPARISONS, TRANSFORMS, categories_of, is_call, is_condition, transform_of
 from .syntax import Node, label, show, walk
 from .terms import MOST_COLUMNS, Formula, first_levels
-from .transform import State
+from .transform import State, Trait, Width
 
 
-@saved("levels", "found declared categorical rows ordered neighbours")
+@saved("levels", "found declared categorical rows ordered neighbours lone")
 @dataclass(frozen=True)
 class Levels:
     """The levels that occur in some rows."""
@@ -33,6 +35,7 @@ class Levels:
     ordered: bool = True  # the declared order has a meaning, so parts must agree on it
     # The neighbours in each part's order, if parts differ. `declared` also breaks their ties.
     neighbours: frozenset[tuple[Any, Any]] | None = None
+    lone: frozenset[Any] = frozenset()  # the levels of text that have a single row
 
     def __add__(self, other: "Levels") -> "Levels":
         ordered, declared, neighbours = self.ordered or other.ordered, self.declared, None
@@ -51,7 +54,8 @@ class Levels:
         found = {*self.found, *other.found}
         order = sorted(found) if declared is None else [x for x in declared if x in found]
         categorical, rows = self.categorical and other.categorical, self.rows + other.rows
-        return Levels(tuple(order), declared, categorical, rows, ordered, neighbours)
+        lone = self.lone.difference(other.found) | other.lone.difference(self.found)
+        return Levels(tuple(order), declared, categorical, rows, ordered, neighbours, lone)
 
     def _pairs(self) -> frozenset[tuple[Any, Any]]:
         if self.neighbours is None:
@@ -60,13 +64,13 @@ class Levels:
 
 
 @dataclass(frozen=True)
-class Survey:
+class Findings:
     """What some rows say about a formula's columns, factors and transforms."""
 
     kinds: dict[str, str]
     summaries: dict[Node, Any]
 
-    def __add__(self, other: "Survey") -> "Survey":
+    def __add__(self, other: "Findings") -> "Findings":
         for name, kind in self.kinds.items():
             if other.kinds[name] != kind:
                 raise ValueError(
@@ -80,7 +84,7 @@ class Survey:
                 merged[node] = mine + other.summaries[node]
             except ValueError as error:
                 raise ValueError(f"In {label(node)!r}: {error}") from None
-        return Survey(self.kinds, merged)
+        return Findings(self.kinds, merged)
 
 
 def transforms_in(*nodes: Node) -> list[Node]:
@@ -89,51 +93,85 @@ def transforms_in(*nodes: Node) -> list[Node]:
     return list(dict.fromkeys(part for part in parts if is_call(part, TRANSFORMS)))
 
 
-def survey(formula: Formula, batch: Batch, frequency: Array | None = None) -> Survey:
+def survey(formula: Formula, evaluator: Evaluator, frequency: Array | None = None) -> Findings:
     """Summarise the batch's selected rows, of which there must be some and none with a gap.
 
     A transform or factor that contains another transform is left until that one has its state.
     """
-    kinds: dict[str, str] = {name: batch.table[name].kind for name in formula.columns}
-    summaries = survey_transforms((*formula.responses, *formula.variables), batch, frequency)
+    kinds: dict[str, str] = {name: evaluator.table[name].contents for name in formula.columns}
+    summaries = survey_transforms((*formula.responses, *formula.variables), evaluator, frequency)
+    summaries.update(_traits(formula, evaluator))
     for node in formula.variables:
-        if _is_factor(node, batch, formula) and batch.states.keys() >= set(transforms_in(node)):
-            column = batch.column(node)
+        if _is_factor(node, evaluator, formula) and evaluator.states.keys() >= set(
+            transforms_in(node)
+        ):
+            column = evaluator.column(node)
             # Plain text has no levels but those of its rows.
-            all_used = batch.selection is None and column.kind == "text" and not column.categorical
+            all_used = (
+                evaluator.selection is None and column.kind == "text" and not column.categorical
+            )
             summaries[node] = Levels(
-                (column.labels if all_used else drop_unused(column.labels, batch.selection)).levels,
+                (
+                    column.labels if all_used else drop_unused(column.labels, evaluator.selection)
+                ).levels,
                 column.labels.levels if column.declared else None,
                 column.categorical,
-                _count(batch, frequency),
+                _count(evaluator, frequency),
                 column.ordered,
+                lone=_lone(column, evaluator, frequency) if node[0] == "column" else frozenset(),
             )
-    return Survey(kinds, summaries)
+    return Findings(kinds, summaries)
 
 
-def _count(batch: Batch, frequency: Array | None) -> int:
+def _traits(formula: Formula, evaluator: Evaluator) -> Iterator[tuple[Node, Trait]]:
+    for node in (*formula.responses, *formula.variables):
+        if node[0] != "column":
+            for part in walk(node):
+                if part[0] in COMPARISONS and (trait := learn_comparison(part, evaluator.table)):
+                    yield part, trait
+        elif (column := evaluator.table[node[1]]).kind == "lists" and node in formula.variables:
+            yield node, Width(count=column.values.shape[1])
+
+
+def _lone(column: Column, evaluator: Evaluator, frequency: Array | None) -> frozenset[Any]:
+    if column.kind != "text":
+        return frozenset()
+    codes, levels = column.labels
+    # The first rows usually show every level twice.
+    codes, copies = evaluator.take(codes), None if frequency is None else evaluator.take(frequency)
+    for rows in slice(4096), slice(None):
+        weights = None if copies is None else copies[rows]
+        counts = np.bincount(codes[rows] + 1, weights, len(levels) + 1)[1:]
+        if len(codes) <= 4096 or counts.min() > 1:
+            break
+    return frozenset(levels[k] for k in np.flatnonzero(counts == 1).tolist())
+
+
+def _count(evaluator: Evaluator, frequency: Array | None) -> int:
     if frequency is not None:
-        return int(batch.take(frequency).sum(dtype=np.float64))
-    return batch.table.length if batch.selection is None else len(batch.selection)
+        return int(evaluator.take(frequency).sum(dtype=np.float64))
+    return evaluator.table.length if evaluator.selection is None else len(evaluator.selection)
 
 
 def survey_transforms(
-    nodes: tuple[Node, ...], batch: Batch, frequency: Array | None
+    nodes: tuple[Node, ...], evaluator: Evaluator, frequency: Array | None
 ) -> dict[Node, Any]:
     """Summarise the arguments of the transforms that are next to be learnt."""
-    counts = None if frequency is None else np.asarray(batch.take(frequency), np.float64)
+    counts = None if frequency is None else np.asarray(evaluator.take(frequency), np.float64)
     return {
-        node: transform_of(node).summarize(batch.take(batch.floats(node[2])), counts)
+        node: transform_of(node).summarize(evaluator.take(evaluator.floats(node[2])), counts)
         for node in transforms_in(*nodes)
-        if node not in batch.states and batch.states.keys() >= set(transforms_in(node[2]))
+        if node not in evaluator.states and evaluator.states.keys() >= set(transforms_in(node[2]))
     }
 
 
 def finish_transforms(summaries: Mapping[Node, Any]) -> dict[Node, State]:
     """Turn the transforms' summaries into their states."""
-    states = {}
+    states: dict[Node, State] = {}
     for node, summary in summaries.items():
-        if is_call(node, TRANSFORMS):
+        if isinstance(summary, Trait):
+            states[node] = summary
+        elif is_call(node, TRANSFORMS):
             try:
                 states[node] = transform_of(node).finish(summary)
             except ValueError as error:
@@ -143,7 +181,7 @@ def finish_transforms(summaries: Mapping[Node, Any]) -> dict[Node, State]:
 
 def learn(
     formula: Formula,
-    survey_all: Callable[[Mapping[Node, State]], Survey],
+    survey_all: Callable[[Mapping[Node, State]], Findings],
     place: Callable[[str, str], str] = lambda column, level: "",
 ) -> TableEncoder:
     """Learn an encoder. `place` says where a level of a column is, for messages.
@@ -170,7 +208,7 @@ def _inner_transforms(responses: tuple[Node, ...], variables: tuple[Node, ...]) 
 
 def build_encoder(
     formula: Formula,
-    found: Survey,
+    found: Findings,
     states: Mapping[Node, State],
     place: Callable[[str, str], str] = lambda column, level: "",
 ) -> TableEncoder:
@@ -182,14 +220,14 @@ def build_encoder(
         for node in formula.variables
     )
     terms = first_levels(formula.terms, [x is not None for x in levels], formula.intercept)
-    design = Design(
+    layout = Layout(
         variables=formula.variables, levels=levels, terms=terms, states=tuple(states.items())
     )
     return TableEncoder(
-        names=column_names(design, formula.intercept),
+        names=column_names(layout, formula.intercept),
         formula=formula.text,
         responses=formula.responses,
-        design=design,
+        layout=layout,
         kinds=tuple(found.kinds.items()),
     )
 
@@ -197,10 +235,10 @@ def build_encoder(
 _LEARNERS = ("C", *TRANSFORMS)
 
 
-def _is_factor(node: Node, batch: Batch, formula: Formula) -> bool:
+def _is_factor(node: Node, evaluator: Evaluator, formula: Formula) -> bool:
     if node[0] != "column":
         return is_call(node, ("C",)) or is_condition(node)
-    column = batch.table[node[1]]
+    column = evaluator.table[node[1]]
     if column.kind == "booleans" and not column.categorical:
         return formula.text is not None
     return column.kind == "text" or column.categorical
@@ -212,11 +250,13 @@ def _levels(
     levels, options = summary.found, categories_of(node)
     if node[0] == "column" and kinds[node[1]] == "text":
         name = node[1]
-        check_categories(name, levels, summary.rows, summary.categorical, lambda x: place(name, x))
+        rows, lone = summary.rows, len(summary.lone)
+        check_categories(name, levels, rows, lone, summary.categorical, lambda x: place(name, x))
     if options.levels is not None:
-        if others := [level for level in levels if level not in set(options.levels)]:
+        if others := sorted(set(levels).difference(options.levels)):
             raise ValueError(f"{label(node)!r} holds {listing(others)}, which levels= leaves out.")
-        levels = options.levels
+        found = set(levels)
+        levels = tuple(level for level in options.levels if level in found)
     elif type(levels[0]) is bool:
         levels = (False, True) if len(levels) < 2 else levels
     if options.reference is not None:
@@ -224,7 +264,7 @@ def _levels(
             hint = suggestion(str(options.reference), [x for x in levels if isinstance(x, str)])
             raise ValueError(
                 f"The reference {options.reference!r} is not a level of {label(node)!r}.{hint}\n"
-                f"Its levels are {listing(levels)}."
+                f"Its levels in the rows used are {listing(levels)}."
             )
         levels = tuple(sorted(levels, key=lambda level: level != options.reference))
     if len(levels) < 2:
@@ -235,14 +275,14 @@ def _levels(
     return levels
 
 
-def column_names(design: Design, intercept: bool) -> tuple[str, ...]:
+def column_names(layout: Layout, intercept: bool) -> tuple[str, ...]:
     """Name the columns, and refuse too many or two of one name."""
-    if any(design.levels) and sum(design.widths) > MOST_COLUMNS:
+    if any(layout.levels) and sum(layout.widths) > MOST_COLUMNS:
         raise ValueError(
-            f"The factors would make {sum(design.widths):,} columns, and the limit is "
+            f"The factors would make {sum(layout.widths):,} columns, and the limit is "
             f"{MOST_COLUMNS:,}. Leave out the one with the most levels, or merge its levels."
         )
-    names = tuple(design.names())
+    names = tuple(layout.names())
     every = ("Intercept", *names) if intercept else names
     if len(set(every)) < len(every):
         name = Counter(every).most_common(1)[0][0]

@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from ..rows import Rows, Schema
-from .batch import Batch as Evaluator
 from .encoder import TableEncoder
+from .evaluator import Evaluator
 from .functions import transform_of
 from .learning import finish_transforms, survey_transforms, transforms_in
 from .pile import Pile
@@ -32,10 +32,10 @@ def learns(schema: Schema, penalised: bool = True) -> bool:
         return bool(relearnt)
     # A new state mixes a variable's columns with each other and with a constant. That leaves
     # the span alone if every term that has the variable is also there without it.
-    terms = {frozenset(variable for variable, _ in term) for term in encoder.design.terms}
+    terms = {frozenset(variable for variable, _ in term) for term in encoder.layout.terms}
     if schema.intercept:
         terms.add(frozenset())
-    for j, node in enumerate(encoder.design.variables):
+    for j, node in enumerate(encoder.layout.variables):
         inside = relearnt.intersection(transforms_in(node))
         if inside and not (
             inside == {node}
@@ -56,15 +56,15 @@ def relearn(
     encoder = schema.encoder
     assert isinstance(encoder, TableEncoder)
     relearnt = _relearnt_transforms(encoder)
-    fixed = {node: state for node, state in encoder.design.states if node not in relearnt}
+    fixed = {node: state for node, state in encoder.layout.states if node not in relearnt}
     states = {key: dict(fixed) for key in trainings}
     while not all(own.keys() >= relearnt for own in states.values()):
         for (key, node), pile in add_up(partial(_survey, encoder, trainings, states)).items():
             states[key].update(finish_transforms({node: pile.total()}))
-    designs = {key: replace(encoder.design, states=(*own.items(),)) for key, own in states.items()}
+    layouts = {key: replace(encoder.layout, states=(*own.items(),)) for key, own in states.items()}
     return {
-        key: replace(schema, encoder=replace(encoder, design=design))
-        for key, design in designs.items()
+        key: replace(schema, encoder=replace(encoder, layout=layout))
+        for key, layout in layouts.items()
     }
 
 
@@ -80,14 +80,16 @@ def _survey(
         if (kept := choose(rows)) is not None:
             evaluator = Evaluator(rows.table, encoder.columns, states[key], kept.selection)
             frequency = rows.numbers.get("frequency")
-            summaries = survey_transforms(encoder.design.variables, evaluator, frequency)
+            summaries = survey_transforms(encoder.layout.variables, evaluator, frequency)
             found.update({(key, node): Pile.of(summary) for node, summary in summaries.items()})
     return found
 
 
 def _relearnt_transforms(encoder: TableEncoder) -> set[Node]:
     """The response and the factors stay as they are, so that folds share units and columns."""
-    design = encoder.design
-    factors = [n for n, levels in zip(design.variables, design.levels, strict=True) if levels]
-    learning = {node for node, _ in design.states if transform_of(node).learns}
+    layout = encoder.layout
+    factors = [n for n, levels in zip(layout.variables, layout.levels, strict=True) if levels]
+    learning = {
+        node for node, _ in layout.states if node[0] == "call" and transform_of(node).learns
+    }
     return learning and learning.difference(transforms_in(*encoder.responses, *factors))

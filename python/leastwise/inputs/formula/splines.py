@@ -1,4 +1,4 @@
-"""`bs`: the B-spline basis of R's splines package."""
+"""`bs` and `ns`: B-splines and natural cubic splines, in the bases that R uses."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -57,6 +57,38 @@ class Spline(State):
         return list(_core.evaluate_splines(x, knots, self.degree).T)
 
 
+@saved("natural_spline", "knots")
+class NaturalSpline(State):
+    """The cubic splines that have no curvature at the outer knots, and are straight past them."""
+
+    knots: tuple[float, ...]  # the outer two included, once each
+
+    @property
+    def width(self) -> int:
+        return len(self.knots) - 1
+
+    def apply(self, x: Floats) -> list[Floats]:
+        low, high = self.knots[0], self.knots[-1]
+        knots = np.array([low] * 3 + [*self.knots] + [high] * 3)
+        # A derivative's coefficients are differences of the spline's (de Boor 1978, chapter X).
+        ends = [_end_derivatives(knots), _end_derivatives(-knots[::-1])[:, ::-1] * [[-1], [1]]]
+        slopes, curvatures = np.stack(ends, axis=1)[:, :, 1:] + 0.0
+        free = np.linalg.qr(curvatures.T, "complete").Q[:, 2:]
+        inside = np.clip(x, low, high)
+        columns = free.T @ _core.evaluate_splines(inside, knots.tolist(), 3).T
+        for slope, beyond in zip(slopes @ free, (x < low, x > high), strict=True):
+            columns[:, beyond] += np.outer(slope, x[beyond] - inside[beyond])
+        return list(columns)
+
+
+def _end_derivatives(knots: Floats) -> Floats:
+    """The slope of each cubic B-spline at the first knot, and a multiple of its curvature there."""
+    near, far = knots[4] - knots[0], knots[5] - knots[0]
+    derivatives = np.zeros((2, len(knots) - 4))
+    derivatives[:, :3] = [-3 / near, 3 / near, 0], [1, -1 - near / far, near / far]
+    return derivatives
+
+
 class BSplines(Transform):
     """`df` columns with knots at quantiles, or the given inner `knots`."""
 
@@ -80,6 +112,10 @@ class BSplines(Transform):
         return Distribution.of(x, counts)
 
     def finish(self, summary: Distribution) -> State:
+        return Spline(degree=self.degree, knots=self.place_knots(summary))
+
+    def place_knots(self, summary: Distribution) -> tuple[float, ...]:
+        """Return the inner knots between the outer two."""
         low, high = self.bounds or summary.values[[0, -1]].tolist()
         if low == high:
             raise ValueError("its argument is constant")
@@ -92,13 +128,29 @@ class BSplines(Transform):
             if not len(inside.values):
                 raise ValueError("no value lies within the bounds")
             inner = tuple(inside.cuts(self.pieces).tolist())
+            if inner[0] <= low or inner[-1] >= high:
+                # Ties have put a knot on a bound, where it would add nothing.
+                distinct = np.union1d(inside.values, [low, high])
+                inner = tuple(Distribution.of(distinct, None).cuts(self.pieces).tolist())
         if inner and not low < inner[0] <= inner[-1] < high:
             advice = "Lower df, or give knots" if self.pieces > 1 else "Move it, or give bounds"
             stray = inner[0] if inner[0] <= low else inner[-1]
             raise ValueError(
                 f"the knot at {stray:g} is not strictly between {low:g} and {high:g}. {advice}"
             )
-        return Spline(degree=self.degree, knots=(low, *inner, high))
+        return (low, *inner, high)
+
+
+class NaturalSplines(BSplines):
+    """`df` columns with `df - 1` knots at quantiles, or the given inner `knots`."""
+
+    def __init__(self, df: Any = None, knots: Any = None, bounds: Any = None):
+        # These have as many columns as straight pieces between the same knots would.
+        super().__init__(df, knots, 1, bounds)
+        self.keeps_span &= self.bounds is not None or not self.knots
+
+    def finish(self, summary: Distribution) -> State:
+        return NaturalSpline(knots=self.place_knots(summary))
 
 
 def _ascending(name: str, values: Any) -> tuple[float, ...]:

@@ -52,6 +52,14 @@ def parse(formula: str) -> tuple[Node, Node]:
     return left, right
 
 
+def parse_expression(text: str) -> Node:
+    """Return the one expression that `text` holds."""
+    parser = _Parser(text)
+    node = parser.expression()
+    parser.expect("")
+    return node
+
+
 class _Parser:
     """Precedence climbing, over one grammar for both terms and arithmetic."""
 
@@ -152,6 +160,11 @@ def too_deep() -> ValueError:
     )
 
 
+def is_text(node: Node) -> bool:
+    """Whether `node` is quoted text."""
+    return node[0] == "value" and isinstance(node[1], str)
+
+
 def operands(node: Node) -> list[Node]:
     """The expressions directly inside `node`."""
     return [part for part in node[1:] if type(part) is tuple]
@@ -179,7 +192,8 @@ def show(node: Node) -> str:
     head = node[0]
     if head == "column":
         name: str = node[1]
-        return name if re.fullmatch(_NAME, name) and not name[0].isdigit() else f"`{name}`"
+        bare = re.fullmatch(_NAME, name) and not re.match(r"\d|\.\d|\.$", name)
+        return name if bare and name not in _CONSTANTS else f"`{name.replace('`', '``')}`"
     if head == "value":
         return repr(node[1])
     parts = [show(part) for part in operands(node)]

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple, NoReturn, TypeAlias
 
-from .functions import check_expression
-from .syntax import Node, columns_in, parse, show, walk
+from .functions import check_expression, check_option
+from .syntax import Node, columns_in, parse, parse_expression, show, walk
 
 MOST_COLUMNS = 100_000
 
@@ -41,7 +41,7 @@ def expand(text: str, available: tuple[str, ...], intercept: bool) -> Formula:
     """Expand a formula, in which a dot stands for the `available` columns but the response."""
     left, right = parse(text)
     responses = _responses(left)
-    taken = columns_in(*responses)
+    taken = columns_in(*responses, *_offsets(right))
     expansion = _Expansion([name for name in available if name not in taken])
     terms = sorted(expansion.terms(right, outermost=True), key=len)
     if expansion.intercept and not intercept:
@@ -64,6 +64,44 @@ def expand(text: str, available: tuple[str, ...], intercept: bool) -> Formula:
         tuple(columns),
         tuple(set(columns_in(*mentioned)).difference(columns, available)),
     )
+
+
+def offset_in(text: str | None) -> str | None:
+    """The sum of a formula's `offset()` terms, as the text of an option."""
+    offsets = _offsets(parse(text)[1]) if text and "offset" in text else []
+    # The brackets keep a column that is named like the expression from standing in for it.
+    return " + ".join(f"({show(node)})" for node in offsets) or None
+
+
+def less_offset(formula: Formula, as_classes: bool) -> Formula:
+    """Move any offset to the left side, which is what it means in a linear model."""
+    offset = offset_in(formula.text)
+    if offset is None:
+        return formula
+    if as_classes:
+        raise ValueError("This model takes no offset, so its formula cannot have one.")
+    node = parse_expression(offset)
+    check_option(node)
+    if node[0] != "(":
+        node = ("(", node)
+    elif node[1][0] in ("column", "call"):
+        node = node[1]
+    responses = tuple(("call", "I", ("-", response, node)) for response in formula.responses)
+    columns = tuple(columns_in(*responses, *formula.variables))
+    return formula._replace(responses=responses, columns=columns)
+
+
+def _offsets(node: Node) -> list[Node]:
+    offsets = []
+    while node[0] in ("+", "-", "|") and len(node) == 3:
+        if node[0] == "+" and _is_offset(node[2]):
+            offsets.append(node[2][2])
+        node = node[1]
+    return list(dict.fromkeys(([node[2]] if _is_offset(node) else []) + offsets[::-1]))
+
+
+def _is_offset(node: Node) -> bool:
+    return node[:2] == ("call", "offset") and len(node) == 3
 
 
 def _responses(left: Node) -> tuple[Node, ...]:
@@ -130,6 +168,8 @@ class _Expansion:
         parts.append((True, node))
         terms: dict[Term, None] = {}
         for adding, part in reversed(parts):
+            if outermost and adding and _is_offset(part):
+                continue
             while part[0] in ("+", "-") and len(part) == 2:
                 adding, part = adding == (part[0] == "+"), part[1]
             if outermost and part in (("value", 0), ("value", 1)):

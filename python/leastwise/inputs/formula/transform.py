@@ -4,6 +4,7 @@ from typing import Any
 
 from ..._record import Record
 from ..._types import Floats
+from ...saving import saved
 
 
 class State(Record):
@@ -17,6 +18,24 @@ class State(Record):
     def apply(self, x: Floats) -> list[Floats]:
         """Compute the columns. Each row depends on its own x alone, and NaN gives NaN."""
         raise NotImplementedError
+
+
+class Trait(State):
+    """What the type of a column says, so that any one batch can tell it."""
+
+    def __add__(self, other: "Trait") -> "Trait":
+        return self
+
+
+@saved("width", "count")
+class Width(Trait):
+    """The length of the lists in a column."""
+
+    count: int
+
+    @property
+    def width(self) -> int:
+        return self.count
 
 
 class Transform:

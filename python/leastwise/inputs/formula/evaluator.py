@@ -11,8 +11,10 @@ from ...errors import describe_rows
 from ..columns import Column
 from ..rows import not_finite
 from ..tables import Table
+from .comparisons import compare
 from .functions import (
     ARITHMETIC,
+    COMPARISONS,
     CONDITIONS,
     ELEMENTWISE,
     TIME_UNITS,
@@ -24,12 +26,14 @@ from .syntax import Node, columns_in, show
 from .transform import State
 
 
-class Batch:
+class Evaluator:
     """Rows of a table, with the states of the transforms that apply to them.
 
     Every result has an entry for each row of the table. Only the selected rows without a gap in
     `columns` need to be valid.
     """
+
+    allow_unseen = False  # a level that the fit has not seen reads as a gap
 
     def __init__(
         self,
@@ -47,7 +51,14 @@ class Batch:
 
     def numbers(self, node: Node) -> list[Array]:
         """Return the columns of a numeric variable. A plain column is not copied."""
-        return [self.table[node[1]].numbers] if node[0] == "column" else list(self._columns(node))
+        if node[0] != "column":
+            return list(self._columns(node))
+        column = self.table[node[1]]
+        if node not in self.states:
+            return [column.single().numbers]
+        # A column of nothing but gaps has no lists to show their length.
+        values = column.numbers if column.kind == "lists" else column.numbers[:, None]
+        return list(np.broadcast_to(values, (len(values), self.states[node].width)).T)
 
     def column(self, node: Node) -> Column:
         """Return a variable of one column, looking through C()."""
@@ -96,8 +107,11 @@ class Batch:
             return [self._read(self.table[node[1]])]
         if head == "(" or node[:2] == ("call", "I"):
             return [self._operand(node[-1])]
-        if head in ("==", "!=") and (matches := self._compare_labels(node)) is not None:
-            return [matches]
+        if (
+            head in COMPARISONS
+            and (answers := compare(node, self.table, self.states, self.allow_unseen)) is not None
+        ):
+            return [answers]
         if is_call(node, TRANSFORMS):
             columns = self.states[node].apply(self._operand(node[2]))
         elif is_call(node, TIME_UNITS):
@@ -115,21 +129,10 @@ class Batch:
         return columns
 
     def _read(self, column: Column) -> Floats:
-        values = np.asarray(column.numbers, np.float64)
+        values = np.asarray(column.single().numbers, np.float64)
         if not _all_finite(values) and (fault := self.first_fault(np.isinf(values))):
             raise not_finite(column.subject, *fault, is_nan=False)
         return values
-
-    def _compare_labels(self, node: Node) -> Floats | None:
-        named, constant = sorted(node[1:], key=lambda part: part[0] == "value")
-        if named[0] != "column" or constant[0] != "value" or not isinstance(constant[1], str):
-            return None
-        column = self.table[named[1]]
-        if column.kind != "text" and not column.gaps().all():
-            raise ValueError(f"{show(node)} compares {column.kind} with text.")
-        codes, levels = column.labels
-        answers = [(level == constant[1]) == (node[0] == "==") for level in levels]
-        return np.array([*answers, np.nan], np.float64)[codes]
 
     def _require_time(self, node: Node) -> None:
         columns = [self.table[name] for name in columns_in(node)]
