@@ -2,6 +2,7 @@
 
 #include "kernels/double_double.hpp"
 #include "kernels/gram.hpp"
+#include "kernels/noise.hpp"
 #include "kernels/sparse_gram.hpp"
 #include "kernels/survey.hpp"
 
@@ -124,7 +125,8 @@ bool drop_inexact_shifts(const std::vector<ShiftedSums<Scalar>>& groups, Frame& 
 }
 
 template <class Scalar>
-Moments<Scalar> centre(ShiftedSums<Scalar>&& sums, const Frame& frame, const Dataset& data) {
+Moments<Scalar> centre(ShiftedSums<Scalar>&& sums, const Frame& frame, const Dataset& data,
+                       const std::vector<double>& noise) {
   const Index width = data.table.width();
   Matrix<Scalar>& gram = sums.gram;
   for (Index k = 0; k < sums.carry.size(); ++k) gram.data()[k] += sums.carry.data()[k];
@@ -138,14 +140,13 @@ Moments<Scalar> centre(ShiftedSums<Scalar>&& sums, const Frame& frame, const Dat
   moments.scale = frame.scale;
   moments.mean.resize(width);
   moments.error.resize(width);
-  moments.noise.resize(width);
+  moments.noise = noise;
   std::vector<Scalar> offset(width);
   for (Index j = 0; j < width; ++j) {
     if (sums.rows > 0) offset[j] = gram(width, j) / gram(width, width);
     moments.mean[j] = DoubleDouble(frame.shift[j]) + offset[j];
     moments.error[j] =
         std::sqrt(sum_error_of<Scalar>(frame.layout, j) * static_cast<double>(gram(j, j)));
-    moments.noise[j] = input_noise(data.table.columns[j].type);
   }
   for_each_column(width, [&](Index j) {
     const Scalar sum = gram(width, j);
@@ -269,8 +270,9 @@ template <class Scalar>
 std::vector<Moments<Scalar>> centred_moments(const Dataset& data, const Summation<Scalar>& sum) {
   Frame frame(data.table, Layout(data.table));
   std::vector<Moments<Scalar>> moments;
+  const std::vector<double> noise = column_noise(data.table);
   for (auto& sums : sums_in_frame(data, frame, sum))
-    moments.push_back(centre(std::move(sums), frame, data));
+    moments.push_back(centre(std::move(sums), frame, data, noise));
   return moments;
 }
 

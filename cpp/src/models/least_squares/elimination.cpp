@@ -7,6 +7,7 @@
 #include <string>
 
 #include "kernels/double_double.hpp"
+#include "kernels/noise.hpp"
 #include "kernels/sparse_gram.hpp"
 #include "linalg/shifted_sums.hpp"
 
@@ -75,6 +76,7 @@ class Elimination {
     moments.log_weight = sums_.log_weight;
     moments.weight_scale = frame_.weight_scale;
     moments.scale = frame_.scale;
+    moments.noise = column_noise(data.table);
     const double rounding = sparse_gram_error + std::sqrt(width) * rounding_unit<DoubleDouble>;
     const DoubleDouble per_weight = DoubleDouble(1) / total;
     for (Index j = 0; j < width; ++j) {
@@ -86,7 +88,6 @@ class Elimination {
                    raw = centred + total.high * mean.high * mean.high;
       moments.mean.push_back(intercept_ ? mean : 0);
       moments.error.push_back(std::sqrt(rounding * (squares.high + (intercept_ ? 0 : raw))));
-      moments.noise.push_back(input_noise(data.table.columns[j].type));
       result_.norms.push_back(std::sqrt(intercept_ ? centred : raw));
       doubt_.push_back(std::max(moments.noise[j] * std::sqrt(raw), moments.error[j]));
     }

@@ -4,6 +4,7 @@
 
 #include "kernels/double_double.hpp"
 #include "kernels/gram.hpp"
+#include "kernels/noise.hpp"
 #include "kernels/survey.hpp"
 #include "linalg/qr.hpp"
 #include "linalg/shifted_sums.hpp"
@@ -52,6 +53,7 @@ UnitColumns standardize(const Dataset& data, bool intercept, LeastSquaresFit& fi
   fit.root_weight = length * std::sqrt(top_weight);
   for (Index i = 0; i < n; ++i) roots[i] /= length;
 
+  const std::vector<double> relative_noise = column_noise(data.table);
   const Reader reader(data.table, {}, scale);
   parallel_ranges(width, std::max<Index>(8, padded(30'000 / n)), [&](Index begin, Index end) {
     reader.read_columns(0, {z.columns.data(), padded(n), n, width}, nullptr, begin, end);
@@ -61,8 +63,8 @@ UnitColumns standardize(const Dataset& data, bool intercept, LeastSquaresFit& fi
       for (Index i = 0; i < n; ++i) column[i] = (column[i] - shift) * roots[i];
       const double offset = intercept ? dot(column, roots.data(), n) : 0;
       for (Index i = 0; i < n; ++i) column[i] -= offset * roots[i];
-      const double rms = norm(column, n), noise = input_noise(data.table.columns[j].type) *
-                                                  std::hypot(rms, shift + offset);
+      const double rms = norm(column, n),
+                   noise = relative_noise[j] * std::hypot(rms, shift + offset);
       const bool constant = j < data.predictors() ? rms <= noise : rms == 0;
       const double factor = constant ? 0 : 1 / rms;
       for (Index i = 0; i < n; ++i) column[i] *= factor;

@@ -1,4 +1,5 @@
 #include "kernels/double_double.hpp"
+#include "kernels/noise.hpp"
 #include "kernels/reader.hpp"
 #include "kernels/survey.hpp"
 #include "linalg/dense.hpp"
@@ -109,6 +110,7 @@ Standardized standardize_rows(const Dataset& data, const Scaling& scaling) {
   problem.columns = {height, width};
   problem.error = 4 * rounding_unit<double>;
 
+  const std::vector<double> noise = column_noise(data.table);
   const Reader reader(data.table);
   const PanelView all{problem.columns.data(), height, n, width};
   const Index batch = std::max<Index>(8, padded(32'000 / n));
@@ -120,7 +122,7 @@ Standardized standardize_rows(const Dataset& data, const Scaling& scaling) {
       double* values = all.column(j);
       ColumnSummary column = centre(values, roots, heaviest);
       if (!std::isfinite(column.deviation)) survey(data.table);
-      column.noise = input_noise(data.table.columns[j].type);
+      column.noise = noise[j];
       const double factor = describe_column(problem, j, column, scaling.units);
       const double mean = scaling.intercept ? 0 : column.mean.high;
       for (Index i = 0; i < height; ++i) values[i] = (values[i] + mean * roots[i]) * factor;
