@@ -1,4 +1,4 @@
-"""Whole numbers are exact in any type that holds them. Other narrow columns carry their rounding."""
+"""Whole numbers are exact in any type that holds them. Other narrow columns are rounded."""
 
 import numpy as np
 import pytest
@@ -12,7 +12,7 @@ from leastwise.sklearn import Ridge
 rng = np.random.default_rng(0)
 STEP = np.arange(90) % 3
 Y = rng.poisson(np.array([3, 9, 5])[STEP])
-MEANS = np.array([Y[STEP == k].mean() for k in range(3)])
+MEANS = np.array([Y[k == STEP].mean() for k in range(3)])
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float16])
