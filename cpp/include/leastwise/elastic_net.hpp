@@ -11,8 +11,10 @@ struct ElasticNetOptions {
   double l1_ratio = 1;            ///< Above 0 and at most 1.
   std::vector<double> penalties;  ///< Positive and decreasing. If empty, 100 are chosen.
   bool estimate_digits = false;
-  /// With bounds, `l1_ratio` and the last penalty may be zero.
+  /// With bounds, or from products, `l1_ratio` and the last penalty may be zero.
   Bounds bounds = {};
+  /// Whether to fit the folds too. From products, the path is then only good to about 7 digits.
+  bool cross_validate = true;
 };
 
 struct ElasticNetPath {

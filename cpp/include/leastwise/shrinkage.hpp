@@ -2,6 +2,7 @@
 // cut into folds, the unit-free problem that each training set poses, and held-out errors.
 #pragma once
 
+#include <memory>
 #include <variant>
 
 #include "leastwise/moments.hpp"
@@ -60,6 +61,8 @@ struct Quadratic {
   const double* column(Index j) const { return columns.column(j); }
 };
 
+struct ProductRows;
+
 /// A regression in which RSS / Σw = (unit of y)² · ‖y − Zθ‖². The columns of [Z y] are those of
 /// [X y], weighted, centred (given a bias) and of unit norm. Then the unpenalised columns are
 /// projected out of all the others. They, and constant columns, are left as zeros.
@@ -87,6 +90,9 @@ struct Standardized : Quadratic {
   std::vector<double> row_weights;    ///< They sum to 1.
   std::vector<double> free_leverage;  ///< Each row's, on the bias and the unpenalised columns.
 
+  /// In place of a Gram or the columns, if the sample is `from_products`.
+  std::shared_ptr<const ProductRows> products;
+
   Index predictors() const { return std::ssize(unit) - 1; }
   /// How many independent terms bear no penalty, the bias included.
   Index free_terms() const { return intercept + free_loadings.rows(); }
@@ -113,6 +119,8 @@ class Sample {
 
   Index folds() const { return count_; }
   Index predictors() const;
+  /// Whether the rows `wants_products`. Then only `elastic_net_path` can solve its problems.
+  bool from_products() const { return from_products_; }
   /// Each fold's share of Σw.
   std::vector<double> fold_shares() const;
 
@@ -157,7 +165,9 @@ class Sample {
 
   /// The only batch, where there are no moments.
   const Dataset& data() const { return batches_[0]; }
-  bool tall() const { return batches_.size() > 1 || data().predictors() + 1 < data().rows(); }
+  bool tall() const {
+    return !from_products_ && (batches_.size() > 1 || data().predictors() + 1 < data().rows());
+  }
   template <class Scalar>
   void read_moments();
   Dataset select(Index fold, bool inside, std::vector<Index>& selection) const;
@@ -165,6 +175,7 @@ class Sample {
   std::vector<Dataset> batches_;
   std::vector<std::int32_t> fold_of_;
   Index count_ = 1;
+  bool from_products_ = false;
   std::variant<std::monostate, Folded<double>, Folded<DoubleDouble>> moments_;
 };
 

@@ -62,4 +62,8 @@ class SparseMatrix {
   std::unique_ptr<State> state_;
 };
 
+/// Whether a table has more factor and sparse columns than a Gram should hold, which is 4,096. Then
+/// penalised fits solve from products with it.
+bool wants_products(const Table& x);
+
 }  // namespace leastwise

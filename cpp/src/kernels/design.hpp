@@ -86,6 +86,7 @@ class Design {
   const std::vector<Index>& dense() const { return dense_; }
   /// The table's column in each slot, but for the last one where there are levels.
   const std::vector<Index>& sparse() const { return sparse_; }
+  Index rows() const { return table_.rows; }
   Index dense_width() const { return std::ssize(dense_); }
   Index slots() const { return std::ssize(sparse_) + (levels_ > 0); }
   Index levels() const { return levels_; }

@@ -195,9 +195,9 @@ class Lazy {
 
 }  // namespace
 
-LineParts::LineParts(const Lines& lines) {
+LineParts::LineParts(const Lines& lines, Index result_size) {
   const auto parts = static_cast<Index>(std::bit_floor(static_cast<std::size_t>(
-      std::clamp<Index>(lines.entries / std::max<Index>(8 * lines.length, 1 << 16), 1, 16))));
+      std::clamp<Index>(lines.entries / std::max<Index>(8 * result_size, 1 << 16), 1, 16))));
   visit_lines(lines, [&](const auto& typed) {
     const auto* const end = typed.starts + lines.count;
     for (Index part = 0; part < parts; ++part)
@@ -294,6 +294,12 @@ const Lines& SparseMatrix::by_columns() const { return state_->in_order(Order::b
 
 const SparseMatrix::Pattern& SparseMatrix::pattern() const {
   return state_->pattern.get([&] { return pattern_of(by_rows()); });
+}
+
+bool wants_products(const Table& x) {
+  constexpr Index widest_gram = 4096;
+  const auto is_sparse = [](const Column& column) { return column.sparse || column.codes; };
+  return x.width() > widest_gram && std::ranges::count_if(x.columns, is_sparse) > widest_gram;
 }
 
 void Table::add_sparse(const SparseMatrix& matrix) {

@@ -1,8 +1,7 @@
 // Loops over the lines of a sparse matrix, written once for both index widths and value types.
 #pragma once
 
-#include <bit>
-
+#include "kernels/simd.hpp"
 #include "leastwise/sparse.hpp"
 
 namespace leastwise {
@@ -13,6 +12,35 @@ struct TypedLines {
       : starts(static_cast<const Integer*>(lines.starts)),
         indices(static_cast<const Integer*>(lines.indices)),
         values(static_cast<const Value*>(lines.values)) {}
+
+  /// Σ value · v[index] along line i, or the same of the values' squares.
+  template <bool Squared = false>
+  LEASTWISE_INLINE double dot(Index i, const double* v) const {
+    // Several sums hide the latency of each.
+    double sums[4] = {};
+    Index k = starts[i];
+    const Index end = starts[i + 1];
+    for (; k + 4 <= end; k += 4) {
+      LEASTWISE_UNROLL
+      for (int s = 0; s < 4; ++s)
+        sums[s] = simd::multiply_add(at<Squared>(k + s), v[indices[k + s]], sums[s]);
+    }
+    for (; k < end; ++k) sums[0] = simd::multiply_add(at<Squared>(k), v[indices[k]], sums[0]);
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+  }
+
+  /// Adds `factor` times line i, or times its squares, to `out`.
+  template <bool Squared = false>
+  LEASTWISE_INLINE void add_line(Index i, double factor, double* out) const {
+    for (Index k = starts[i], end = starts[i + 1]; k < end; ++k)
+      out[indices[k]] = simd::multiply_add(at<Squared>(k), factor, out[indices[k]]);
+  }
+
+  template <bool Squared>
+  LEASTWISE_INLINE double at(Index k) const {
+    const double value = values[k];
+    return Squared ? value * value : value;
+  }
 
   const Integer* starts;
   const Integer* indices;
@@ -31,11 +59,13 @@ void visit_lines(const Lines& lines, const Visit& visit) {
            : visit(TypedLines<std::int64_t, double>(lines));
 }
 
-/// Cuts lines into consecutive parts with about equally many entries. Each part may keep a result
-/// as long as a line, so there are only a few. The cuts do not depend on the number of threads.
+/// Cuts lines into consecutive parts with about equally many entries, and many more than the
+/// numbers that each part keeps: by default, as many as a line is long. The cuts do not depend on
+/// the number of threads.
 class LineParts {
  public:
-  explicit LineParts(const Lines& lines);
+  explicit LineParts(const Lines& lines) : LineParts(lines, lines.length) {}
+  LineParts(const Lines& lines, Index result_size);
 
   Index count() const { return std::ssize(cuts_) - 1; }
   Index first(Index part) const { return cuts_[part]; }

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "models/shrinkage/product_path.hpp"
 #include "models/shrinkage/wide_path.hpp"
 #include "runtime/parallel.hpp"
 
@@ -47,7 +48,7 @@ struct Task {
       : problem(problem),
         bounds(options.bounds),
         weights(weights_of(problem, options)),
-        gradient(null_gradient(problem)) {
+        gradient(problem.products ? product_gradient(problem, weights) : null_gradient(problem)) {
     for (const Index j : weights.columns)
       if (weights.lasso[j] > 0)
         largest_penalty = std::max(largest_penalty, std::abs(gradient[j]) / weights.lasso[j]);
@@ -117,7 +118,13 @@ std::vector<SparseSolution> solve_plain_path(const Task& task, std::span<const S
 }
 
 Path solve_path(const Task& task, const std::vector<double>& penalties, bool can_extend,
-                std::vector<double>* digits = nullptr) {
+                bool has_folds, std::vector<double>* digits = nullptr) {
+  if (task.problem.products) {
+    Path path = solve_product_path(task.problem, task.weights, penalties, task.largest_penalty,
+                                   has_folds, digits);
+    task.bounds.snap(path.slopes);
+    return path;
+  }
   const std::vector<Step> steps = with_stepping_stones(penalties, task.largest_penalty);
   const std::vector<SparseSolution> solutions =
       task.problem.wide() && task.bounds.empty()
@@ -141,17 +148,21 @@ ElasticNetPath solve_all(const Sample& sample, const ElasticNetOptions& options)
   const Scaling scaling = scaling_of(options);
   ElasticNetPath result{options.penalties, {}, {}, {}, sample.standardize(scaling)};
   const Task whole(result.problem, options);
-  if (result.penalties.empty()) result.penalties = default_penalties(whole);
-  const Index folds = sample.folds() > 1 ? sample.folds() : 0;
+  if (result.penalties.empty())
+    result.penalties = sample.from_products() && options.l1_ratio == 0
+                           ? ridge_grid(whole.problem, whole.weights, whole.gradient)
+                           : default_penalties(whole);
+  const Index folds = options.cross_validate && sample.folds() > 1 ? sample.folds() : 0;
   result.fold_errors = {std::ssize(result.penalties), folds};
   parallel_for(folds + 1, [&](Index job) {
     if (job == 0) {
-      result.path = solve_path(whole, result.penalties, sample.can_extend(),
+      result.path = solve_path(whole, result.penalties, sample.can_extend(), folds > 0,
                                options.estimate_digits ? &result.digits : nullptr);
       return;
     }
     const Standardized problem = sample.standardize(scaling, job - 1);
-    const Path path = solve_path(Task(problem, options), result.penalties, sample.can_extend());
+    const Path path =
+        solve_path(Task(problem, options), result.penalties, sample.can_extend(), true);
     std::ranges::copy(sample.errors(path, job - 1), result.fold_errors.column(job - 1));
   });
   return result;
@@ -161,7 +172,9 @@ ElasticNetPath solve_all(const Sample& sample, const ElasticNetOptions& options)
 
 ElasticNetPath elastic_net_path(Sample& sample, const ElasticNetOptions& options) {
   options.bounds.check(sample.predictors(), options.scaling);
-  const auto is_positive = [&](double x) { return options.bounds.empty() ? x > 0 : x >= 0; };
+  const auto is_positive = [&](double x) {
+    return options.bounds.empty() && !sample.from_products() ? x > 0 : x >= 0;
+  };
   if (!(is_positive(options.l1_ratio) && options.l1_ratio <= 1))
     throw std::invalid_argument("l1_ratio must be above 0 and at most 1.");
   if (!std::ranges::all_of(options.penalties,

@@ -1,6 +1,8 @@
+#include "kernels/design.hpp"
 #include "kernels/survey.hpp"
 #include "models/selections.hpp"
 #include "models/shrinkage/path_errors.hpp"
+#include "models/shrinkage/product_path.hpp"
 #include "models/shrinkage/standardize.hpp"
 
 namespace leastwise {
@@ -44,9 +46,11 @@ Sample::Sample(std::vector<Dataset> batches, const std::int32_t* folds, Index co
   if (rows == 0) throw std::invalid_argument("There are no rows.");
   if (data().responses != 1) throw std::invalid_argument("There must be exactly one response.");
   if (count_ > 1) fold_of_.assign(folds, folds + rows);
+  from_products_ = batches_.size() == 1 && wants_products(data().table);
   // Copying the rows costs about as much as the Gram of 500 columns, and may be much larger.
   const Index p = data().predictors(), small_copy = std::max<Index>(10 * p * p, 1 << 25);
-  const bool skip_gram = sparse && batches_.size() == 1 && p > 750 && rows * p < small_copy;
+  const bool skip_gram = sparse && batches_.size() == 1 && p > 750 && rows * p < small_copy &&
+                         !Layout(data().table).any_sparse();
   if (tall() && !skip_gram) {
     read_moments<double>();
     return;
@@ -120,7 +124,8 @@ Standardized Sample::standardize(const Scaling& scaling, Index left_out, bool wi
       [&]<class Held>(const Held& held) {
         if constexpr (std::is_same_v<Held, std::monostate>) {
           std::vector<Index> selection;
-          return standardize_rows(select(left_out, false, selection), scaling);
+          return (from_products_ ? standardize_products : standardize_rows)(
+              select(left_out, false, selection), scaling);
         } else if (left_out == no_fold) {
           return standardize_moments(held.of(no_fold), scaling, with_root);
         } else {
