@@ -88,7 +88,7 @@ def tally_batches(
     tally = partial(_tally, split, check)
     try:
         visited = scan.reduce(read, partial(_tally_warily, tally), _add_warily)
-    except _LikeIdentifier:
+    except IdentifierError:
         if not scan.batches.rereadable:
             raise
         # Later rows may repeat the levels. A pass for the levels alone is cheap, and decides.
@@ -98,7 +98,7 @@ def tally_batches(
     return replace(total, n_dropped=visited.n_dropped, n_batches=visited.n_batches)
 
 
-class _LikeIdentifier(ValueError):
+class IdentifierError(ValueError):
     """So far, most rows have a level of their own, and the moments are growing large."""
 
 
@@ -106,7 +106,7 @@ def _suspect(coding: Coding) -> None:
     for node, levels in coding.factors.items():
         count = len(levels.found)
         if count > _CHEAP_LEVELS and is_identifier(count, levels.rows, len(levels.lone)):
-            raise _LikeIdentifier(
+            raise IdentifierError(
                 f"column {label(node)!r} has {count:,} different values in the first "
                 f"{levels.rows:,} rows, like an identifier, and the batches can be read only once."
                 f"\nLeave it out. If later rows repeat these categories, write C({show(node)})."

@@ -187,16 +187,17 @@ def columns_in(*nodes: Node) -> list[str]:
     return list(dict.fromkeys(p[1] for node in nodes for p in walk(node) if p[0] == "column"))
 
 
-def show(node: Node) -> str:
-    """Write an expression as it could be typed, with regular spacing."""
+def show(node: Node, exact: bool = False) -> str:
+    """Write an expression with regular spacing. If `exact`, it parses back whatever its names."""
     head = node[0]
     if head == "column":
         name: str = node[1]
-        bare = re.fullmatch(_NAME, name) and not re.match(r"\d|\.\d|\.$", name)
-        return name if bare and name not in _CONSTANTS else f"`{name.replace('`', '``')}`"
+        if exact:
+            return f"`{name.replace('`', '``')}`"
+        return name if re.fullmatch(_NAME, name) and not name[0].isdigit() else f"`{name}`"
     if head == "value":
         return repr(node[1])
-    parts = [show(part) for part in operands(node)]
+    parts = [show(part, exact) for part in operands(node)]
     if head == "call":
         return f"{node[1]}({', '.join(parts)})"
     if head == "=":

@@ -70,7 +70,7 @@ def offset_in(text: str | None) -> str | None:
     """The sum of a formula's `offset()` terms, as the text of an option."""
     offsets = _offsets(parse(text)[1]) if text and "offset" in text else []
     # The brackets keep a column that is named like the expression from standing in for it.
-    return " + ".join(f"({show(node)})" for node in offsets) or None
+    return " + ".join(f"({show(node, exact=True)})" for node in offsets) or None
 
 
 def less_offset(formula: Formula, as_classes: bool) -> Formula:
