@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "factors.hpp"
+
 namespace leastwise::bindings {
 namespace {
 
@@ -97,6 +99,8 @@ Dataset dataset_of(py::handle rows) {
   const Index predictors = data.table.width();
   append_block(rows.attr("y"), data.table.rows, data.table.columns);
   data.responses = data.table.width() - predictors;
+  if (const py::object effects = rows.attr("effects"); !effects.is_none())
+    effects.cast<const RowEffects&>().attach(data.table);
   if (!weights.is_none()) data.weights = column_of(weights, data.rows());
   if (!chosen.is_none()) {
     const auto selection = contiguous<Index>(chosen);

@@ -31,6 +31,8 @@ enum class Type : std::uint8_t {
 
 class SparseMatrix;
 
+struct Effects;
+
 /// One column, read where it lies and converted to float64 on the way. It needs no alignment.
 ///
 /// With `codes` it is a dummy column that is never stored: row i reads as the value (1 if `data`
@@ -44,6 +46,9 @@ struct Column {
   const std::int32_t* codes = nullptr;
   std::int32_t level = 0;
   const SparseMatrix* sparse = nullptr;
+  /// If set, each row is read less the effects of its levels on absorbed column number `effect`.
+  const Effects* effects = nullptr;
+  std::int32_t effect = 0;
 };
 
 /// Columns of equal length. The view owns nothing, and nothing writes through it.

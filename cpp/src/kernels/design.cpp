@@ -14,14 +14,15 @@ constexpr Index least_eliminated_levels = 200;
 bool same_block(const Column& left, const Column& right) {
   return left.sparse == right.sparse && left.codes == right.codes && left.data == right.data &&
          left.stride == right.stride && left.type == right.type &&
-         left.byte_swapped == right.byte_swapped;
+         left.byte_swapped == right.byte_swapped && left.effects == right.effects;
 }
 
 /// Runs `visit(begin, end)` on each run of columns that are in increasing order in one block.
 template <class Visit>
 void for_each_run(const std::vector<Column>& columns, Index width, const Visit& visit) {
   for (Index begin = 0, end = 1; begin < width; begin = end++) {
-    if (!(columns[begin].codes || columns[begin].sparse) || columns[begin].level < 0) continue;
+    const Column& first = columns[begin];
+    if (!(first.codes || first.sparse) || first.level < 0 || first.effects) continue;
     while (end < width && same_block(columns[begin], columns[end]) &&
            columns[end - 1].level < columns[end].level)
       ++end;

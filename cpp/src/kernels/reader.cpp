@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "kernels/double_double.hpp"
+#include "kernels/level_sums.hpp"
 #include "kernels/sparse_lines.hpp"
 
 namespace leastwise {
@@ -280,11 +281,26 @@ void Reader::read(Index first, const PanelView& panel, const double* row_factor)
 
 void Reader::read_columns(Index first, const PanelView& panel, const double* row_factor,
                           Index begin, Index end) const {
-  // Packs the rows from `offset` on. The caller's row factors are indexed from the panel's top.
-  const auto transform_at = [&](Index j, Index offset) {
+  const auto transform_of = [&](Index j, Index offset) {
     return Transform{shift_.empty() ? 0 : shift_[j], scale_.empty() ? 1 : scale_[j],
                      row_factor ? row_factor + offset : nullptr};
   };
+  const Column* const columns = table_.columns.data();
+  if (std::none_of(columns + begin, columns + end, [](const Column& c) { return c.effects; }))
+    return pack(first, panel, transform_of, begin, end);
+  pack(first, panel, [](Index, Index) { return Transform{}; }, begin, end);
+  subtract_effects(columns + begin, table_.selection, first, panel.columns(begin, end - begin));
+  for (Index j = begin; j < end; ++j) {
+    double* const column = panel.column(j);
+    emit(
+        panel.rows, transform_of(j, 0), column, [=](Index i) { return simd::load(column + i); },
+        [=](Index i) { return column[i]; });
+  }
+}
+
+template <class TransformAt>
+void Reader::pack(Index first, const PanelView& panel, const TransformAt& transform_at, Index begin,
+                  Index end) const {
   const RowRange rows = RowRange{table_.selection, first, panel.rows}.simplified();
   std::optional<Scratch> codes;
   const std::int32_t* packed_codes = nullptr;
@@ -349,6 +365,12 @@ void Reader::look_ahead(Index first, Index count, Index loop_rows, Lookahead& ah
 }
 
 void read_column(const Table& table, const Column& column, Index first, Index count, double* out) {
+  if (column.effects) {
+    Column stored = column;
+    stored.effects = nullptr;
+    read_column(table, stored, first, count, out);
+    return subtract_effects(&column, table.selection, first, {out, 0, count, 1});
+  }
   const RowRange rows = RowRange{table.selection, first, count}.simplified();
   if (column.sparse)
     return pack_sparse(

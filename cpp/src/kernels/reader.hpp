@@ -35,6 +35,11 @@ class Reader {
     std::vector<std::int32_t> places;  ///< In the table, of each column of the sparse matrix.
   };
 
+  /// `transform_at(j, offset)` is column j's, for the panel's rows from `offset` on.
+  template <class TransformAt>
+  void pack(Index first, const PanelView& panel, const TransformAt& transform_at, Index begin,
+            Index end) const;
+
   const Table& table_;
   std::span<const double> shift_;
   std::span<const double> scale_;

@@ -84,6 +84,7 @@ template <class T>
 DirectKernel direct_kernel_of(const Table& x, Type type) {
   const auto is_plain = [type](const Column& column) {
     return column.type == type && !column.byte_swapped && !column.codes && !column.sparse &&
+           !column.effects &&
            (reinterpret_cast<std::uintptr_t>(column.data) | column.stride) % sizeof(T) == 0;
   };
   if (!std::all_of(x.columns.begin(), x.columns.end(), is_plain)) return nullptr;

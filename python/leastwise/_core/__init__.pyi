@@ -1,4 +1,5 @@
 # The names of cpp/bindings, a stub for each file there.
+from .absorption import *
 from .covariance import *
 from .evaluation import *
 from .glm import *

@@ -14,13 +14,15 @@ from ..errors import describe_rows
 from .arrays import as_labels, as_vector
 from .columns import Column, is_masked
 from .expressions import labels_in, numbers_of
+from .formula.sections import Sectioned, absorbed_in, refuse_sections, sections_of
+from .formula.syntax import parse
 from .formula.terms import offset_in
 from .labels import Labels, drop_unused
 from .rows import Block, NoRowsError, Rows, Schema, missing_values, not_finite
 from .tables import Table, check_indexes, is_series, is_table
 
 NUMBER_OPTIONS = ("weights", "frequency", "offset")
-LABEL_OPTIONS = ("cluster", "by", "folds")
+LABEL_OPTIONS = ("cluster", "absorb", "by", "folds")
 _WEIGHTS = ("weights", "frequency")
 _MOST_PARTS = 8  # in a list of columns
 
@@ -162,6 +164,20 @@ def with_offset(X: Data, options: Mapping[str, Data]) -> Mapping[str, Data]:
     if options["offset"] is not None:
         raise TypeError("The formula has an offset() term, so offset= cannot be given too.")
     return {**options, "offset": offset}
+
+
+def with_effects(text: str, options: Mapping[str, Data]) -> tuple[str, Mapping[str, Data]]:
+    """Make the factors after a formula's bar the option "absorb", if the model has one."""
+    if "absorb" not in options:
+        return text, options
+    sections = sections_of(parse(text)[1])
+    if not isinstance(text, Sectioned):
+        refuse_sections(sections._replace(effects=None))
+    if sections.effects is None:
+        return text, options
+    if options["absorb"] is not None:
+        raise TypeError("The formula has factors after a |, so absorb= cannot be given too.")
+    return Sectioned(text), {**options, "absorb": Names(absorbed_in(text))}
 
 
 def named_columns(options: Mapping[str, Data], length: int) -> OptionColumns:

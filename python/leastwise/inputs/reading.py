@@ -11,7 +11,8 @@ from .batches import Batch, refuse_stream
 from .classes import two_classes, with_events
 from .expressions import columns_read, numbers_of
 from .formula.encoder import TableEncoder
-from .per_row import check_aligned, read_numbers
+from .labels import Labels
+from .per_row import Names, PerRow, check_aligned, read_numbers
 from .rows import NOTHING, Rows, Schema
 from .table_rows import read_table, reread_table
 from .tables import Table, is_series, is_table
@@ -29,9 +30,9 @@ def read_rows(
     """Read `(X, y)` or `(formula, table)` for fitting.
 
     `options` holds the per-row arguments that were given: "weights", "frequency" and "offset" are
-    numbers; "cluster", "by" and "folds" are labels, in one or more columns. With a table they may
-    name its columns. With `binary`, the response has exactly two classes and becomes 1 for `event`
-    (by default the later).
+    numbers; "cluster", "absorb", "by" and "folds" are labels, in one or more columns. With a table
+    they may name its columns. With `binary`, the response has exactly two classes and becomes 1
+    for `event` (by default the later).
 
     `Rows` given as `X` pass through, so that a caller can fit any model to a subset of them.
     Unless rows are being dropped, NaN and infinity in X and y are left for the core's pass to find.
@@ -93,6 +94,15 @@ def reread_option(schema: Schema, X: Data, name: str, given: Data, length: int) 
         return numbers_of(named[0], table)
     check_aligned(X, None, {name: given})
     return read_numbers(given, name, length, table)
+
+
+def reread_levels(schema: Schema, X: Data, given: Data, length: int) -> tuple[Labels, ...]:
+    """Read the absorbed factors of new rows: as given, or else from the fit's named columns."""
+    table = Table(X) if is_table(X) else None
+    if given is None and table is not None:
+        given = Names(dict(schema.option_columns).get("absorb", ())) or None
+    check_aligned(X, None, {"absorb": given})
+    return PerRow({"absorb": given}, length, table).labels.get("absorb", ())
 
 
 def recode(rows: Rows, schema: Schema) -> Rows:

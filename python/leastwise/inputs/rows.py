@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
+from .. import _core
 from .._record import Record
 from .._types import Array, Data, Floats, Integers
 from ..errors import describe_rows
@@ -112,12 +113,13 @@ class Rows:
     n_dropped: int = 0  # rows left out for missing values
     # "weights" as given, "frequency" and "offset", which are finite where in use.
     numbers: Mapping[str, Array] = field(default_factory=dict)
-    # "cluster", "by" and "folds", which are present where in use.
+    # "cluster", "absorb", "by" and "folds", which are present where in use.
     labels: Mapping[str, tuple[Labels, ...]] = field(default_factory=dict)
     table: Table | None = None  # that `x` was made from, so that it can be made again
     classes: Column | None = None  # a response of labels, while `y` still holds their codes
     batch: int | None = None  # its number, if it is one of many
     start: int = 0  # how many rows in use the earlier batches have
+    effects: "_core.Effects | None" = None  # which the core subtracts from the columns as it reads
 
     @property
     def size(self) -> int:

@@ -33,7 +33,9 @@ def choose_rows(
     per_row = PerRow(options, table.length, table)
     drop = missing == "drop" or (missing is None and is_formula)
     gaps = per_row.gaps()
-    if missing != "keep":
+    if missing == "keep":
+        gaps.pop("absorb", None)
+    else:
         sources = [table[name] for name in columns] + ([y] if isinstance(y, Column) else [])
         numbers = y if isinstance(y, np.ndarray) else None
         if not drop:

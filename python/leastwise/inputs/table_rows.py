@@ -106,6 +106,7 @@ def reread_table(schema: Schema, table: Table, batch: Batch, missing: str | None
     """Read the batch's table as a fit with this schema read its own."""
     encoder, y, options = schema.encoder, batch.y, dict(batch.options)
     assert isinstance(encoder, TableEncoder)
+    options.setdefault("absorb", None)  # no row has a prediction without its levels
     for name, names in schema.option_columns:
         if name in options and options[name] is None:
             options[name] = Names(names) if name in LABEL_OPTIONS else names[0]

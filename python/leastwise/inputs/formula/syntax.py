@@ -48,6 +48,8 @@ def parse(formula: str) -> tuple[Node, Node]:
     left = parser.expression()
     parser.expect("~")
     right = parser.expression()
+    if parser.accept("~"):
+        right = ("~", right, parser.expression())
     parser.expect("")
     return left, right
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, NoReturn, TypeAlias
 
 from .functions import check_expression, check_option
+from .sections import Sectioned, Sections, refuse_sections, sections_of
 from .syntax import Node, columns_in, parse, parse_expression, show, walk
 
 MOST_COLUMNS = 100_000
@@ -41,9 +42,15 @@ def expand(text: str, available: tuple[str, ...], intercept: bool) -> Formula:
     """Expand a formula, in which a dot stands for the `available` columns but the response."""
     left, right = parse(text)
     responses = _responses(left)
-    taken = columns_in(*responses, *_offsets(right))
+    sections = sections_of(right)
+    if not isinstance(text, Sectioned):
+        refuse_sections(sections)
+    taken = columns_in(*responses, *_offsets(right), *filter(None, sections[1:]))
     expansion = _Expansion([name for name in available if name not in taken])
-    terms = sorted(expansion.terms(right, outermost=True), key=len)
+    terms = sorted(expansion.terms(sections.predictors, outermost=True), key=len)
+    if sections.instruments:
+        instrumented, instruments = expansion.first_stage(sections, terms)
+        terms += instrumented + instruments
     if expansion.intercept and not intercept:
         raise ValueError("The formula asks for a bias with + 1, but intercept=False.")
 
@@ -56,7 +63,7 @@ def expand(text: str, available: tuple[str, ...], intercept: bool) -> Formula:
             raise ValueError(f"The response {show(response)} is also among the predictors.")
     columns = columns_in(*responses, *variables)
     return Formula(
-        text,
+        str(text),
         responses,
         variables,
         tuple(tuple(renumbered[position] for position in term) for term in terms),
@@ -64,6 +71,15 @@ def expand(text: str, available: tuple[str, ...], intercept: bool) -> Formula:
         tuple(columns),
         tuple(set(columns_in(*mentioned)).difference(columns, available)),
     )
+
+
+def first_stage_sizes(text: str) -> tuple[int, int]:
+    """How many of the last terms are instrumented, and how many after those are instruments."""
+    # What a dot stands for is neither of those, so any one column will do for it.
+    sections, expansion = sections_of(parse(text)[1]), _Expansion([""])
+    exogenous = expansion.terms(sections.predictors, outermost=True)
+    instrumented, instruments = expansion.first_stage(sections, exogenous)
+    return len(instrumented), len(instruments)
 
 
 def offset_in(text: str | None) -> str | None:
@@ -93,7 +109,7 @@ def less_offset(formula: Formula, as_classes: bool) -> Formula:
 
 def _offsets(node: Node) -> list[Node]:
     offsets = []
-    while node[0] in ("+", "-", "|") and len(node) == 3:
+    while node[0] in ("+", "-", "|", "~") and len(node) == 3:
         if node[0] == "+" and _is_offset(node[2]):
             offsets.append(node[2][2])
         node = node[1]
@@ -153,8 +169,26 @@ class _Expansion:
                 "name in backticks. Only + 1, - 1 and + 0 stand alone, outside any brackets."
             )
         if head == "|":
-            raise ValueError("Formulas have no | part. Add a factor with + C(column), or pass by=.")
+            raise ValueError(
+                "A | cannot be in brackets. Absorbed factors go last: y ~ x | firm."
+            )
         _not_arithmetic(node, " For nesting, write a + a:b." if head == "/" else "")
+
+    def first_stage(self, sections: Sections, exogenous: list[Term]) -> list[list[Term]]:
+        """The instrumented terms, and the instruments that are not among the predictors."""
+        sides = []
+        for node in filter(None, sections[2:]):
+            if (".",) in walk(node):
+                raise ValueError("A dot cannot stand for instruments or instrumented terms.")
+            sides.append(sorted(self.terms(node), key=len))
+        instrumented, instruments = sides
+        if twice := set(instrumented) & {*exogenous, *instruments}:
+            variables = list(self.positions)
+            name = ":".join(show(variables[position]) for position in min(twice))
+            raise ValueError(
+                f"{name} is instrumented, so it cannot also be an instrument or another predictor."
+            )
+        return [instrumented, [term for term in instruments if term not in exogenous]]
 
     def variable(self, node: Node) -> Term:
         return (self.positions.setdefault(node, len(self.positions)),)
