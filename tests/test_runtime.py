@@ -185,6 +185,26 @@ def test_another_thread_can_interrupt_a_fit_that_would_take_minutes(arguments):
     assert python(code) == "[1. 2.]"
 
 
+@pytest.mark.parametrize("model", ["ridge", "pcr", "bayes"])
+def test_ctrl_c_is_heard_while_lapack_decomposes(model):
+    code = f"""
+        import signal, threading
+        eigh, heard = np.linalg.eigh, threading.Event()
+        def deaf_eigh(matrix):
+            signal.raise_signal(signal.SIGINT)
+            print(heard.wait(60), end="")
+            return eigh(matrix)
+        np.linalg.eigh = deaf_eigh
+        X = np.random.default_rng(0).normal(size=(900, 451))
+        try:
+            lw.{model}(X[:, 1:], X[:, 0])
+        except KeyboardInterrupt:
+            heard.set()
+        print(heard.is_set(), end="")
+    """
+    assert python(code) == "TrueTrue"
+
+
 def test_import_loads_only_numpy_and_threadpoolctl():
     code = (
         "import sys, numpy, threadpoolctl; before = set(sys.modules); import leastwise; "

@@ -18,6 +18,14 @@ void register_held_out(py::module_& module) {
       return least_squares_fold_errors(data, codes, count, intercept);
     });
   });
+  module.def("exact_residuals", [](py::handle rows, const Solution& solution) {
+    const Dataset data = dataset_of(rows);
+    const LinearFunction h = function_of(solution, data);
+    auto result = new_array(data.rows());
+    double* out = result.mutable_data();
+    without_gil([&] { exact_residuals(data, h, out); });
+    return result;
+  });
   module.def("leave_one_out_squares", [](py::handle rows, const Solution& solution) {
     const Dataset data = dataset_of(rows);
     const Whitening whitening = whitening_of(solution, data.predictors());

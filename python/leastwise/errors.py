@@ -99,3 +99,13 @@ def report_aliased(names: list[str], refuse: bool = False) -> None:
     if refuse:
         raise ValueError(f'{cause}.\nRemove {"it" if one else "them"}, or pass aliased="drop".')
     warn(f"{cause}, so its coefficient is 0 and its standard error NaN.", AliasedWarning)
+
+
+def report_digits(digits: float) -> None:
+    """Warn of a fit that has fewer than six certain digits."""
+    if digits < 6:
+        warn(
+            f"Only {digits:g} digits of the coefficients are certain, as happens where columns are "
+            "very nearly dependent or a few rows decide the fit.",
+            AccuracyWarning,
+        )

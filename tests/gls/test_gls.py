@@ -186,6 +186,7 @@ def test_exact_and_saturated_fits_keep_their_coefficients(given):
 
 @pytest.mark.parametrize("errors", [0.5, -0.875, 1 - 2**-10, "random walk"])
 @pytest.mark.parametrize(("closeness", "signal"), [(0, 1), (0, 0), (1e3, 1), (1e6, 1), (1e6, 0)])
+@pytest.mark.filterwarnings("ignore::leastwise.AccuracyWarning")
 def test_the_digits_claimed_are_correct(errors, closeness, signal):
     # Whole numbers and a dyadic ρ make the whitened rows exact.
     a, b, noise = np.random.default_rng(0).integers(-99, 99, (3, 80)).astype(float)

@@ -5,6 +5,7 @@ from decimal import Decimal, localcontext
 import numpy as np
 import pytest
 
+import leastwise as lw
 from support.exact import correct_digits
 from support.reweighted import MODELS, fit_model, response, with_ones
 
@@ -55,6 +56,7 @@ def step(name, design, y, coef):
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("design", DESIGNS)
 @pytest.mark.parametrize("name", MODELS)
+@pytest.mark.filterwarnings("ignore::leastwise.AccuracyWarning")
 def test_digits_are_never_overstated(name, design, seed):
     rng = np.random.default_rng(seed)
     z = rng.standard_normal((81, 3))
@@ -66,3 +68,17 @@ def test_digits_are_never_overstated(name, design, seed):
             exact = exact + step(name, *rows, exact)
     least = 8 if design in ("normal", "shifted") else 3
     assert least <= fit.digits <= correct_digits(fit.coef, exact.astype(float), X)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [lw.logistic, lw.poisson, lw.lad, lw.robust, lambda X, y: lw.ridge(X, y, penalty=0)],
+)
+def test_a_fit_with_few_digits_warns(model):
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal(200)
+    X, y = np.column_stack([x, x + 1e-12 * rng.standard_normal(200)]), rng.integers(2, size=200)
+    if model in (lw.lad, lw.robust):
+        y = y + rng.standard_normal(200)
+    with pytest.warns(lw.AccuracyWarning, match="nearly dependent"):
+        assert model(X, y).digits < 6

@@ -27,6 +27,7 @@ def test_the_event_is_the_later_class_unless_named():
     assert_allclose(lw.logistic(x, y, event="No").coef, -fit.coef, rtol=1e-12)
 
 
+@pytest.mark.filterwarnings("ignore::leastwise.AccuracyWarning")
 def test_means_keep_their_digits_in_the_tails():
     linear = np.concatenate([np.linspace(-700, 700, 1001), np.linspace(-2, 2, 1001)])
     none = np.empty((2, 0))
@@ -89,6 +90,7 @@ def test_firth_adds_a_half_to_each_cell_of_a_table():
 
 
 @pytest.mark.parametrize("n", [12, 200, 15_000])
+@pytest.mark.filterwarnings("ignore::leastwise.AccuracyWarning")
 def test_firth_solves_the_adjusted_score_under_complete_separation(n):
     X, _ = problem("logistic", n)
     y = X[:, 0] + X[:, 1] > 0.1

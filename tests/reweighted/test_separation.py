@@ -54,6 +54,7 @@ def test_a_response_with_one_value_has_no_fit():
 
 
 @pytest.mark.parametrize("overlap", [1e-2, 1e-6, 1e-11])
+@pytest.mark.filterwarnings("ignore::leastwise.AccuracyWarning")
 def test_the_narrowest_overlap_has_a_finite_fit(overlap):
     x = np.array([-3, -2, -1, overlap, -overlap, 1, 2, 3])
     y = np.arange(8) >= 4
@@ -65,6 +66,7 @@ def test_the_narrowest_overlap_has_a_finite_fit(overlap):
 @pytest.mark.parametrize("n", [300, 15_000])
 @pytest.mark.parametrize("name", ["logistic", "poisson"])
 @pytest.mark.parametrize("size", [1e4, 1e9, 1e12])
+@pytest.mark.filterwarnings("ignore::leastwise.AccuracyWarning")
 def test_a_far_row_that_is_predicted_well_changes_nothing(name, size, n):
     X, y = problem(name, n)
     fit = fit_model(name, np.vstack([X, [-size, 0, 0]]), np.append(y, 0))
@@ -73,6 +75,7 @@ def test_a_far_row_that_is_predicted_well_changes_nothing(name, size, n):
     assert_allclose(fit.se, expected.se, rtol=1e-7)
 
 
+@pytest.mark.filterwarnings("ignore::leastwise.AccuracyWarning")
 def test_a_strong_effect_is_not_separation():
     x = [0, 0, 1, 1]
     fit = lw.logistic(x, [0, 1, 0, 1], weights=[1e12, 1, 1, 1e12])
@@ -96,6 +99,7 @@ def has_a_direction_of_recession(name, design, y):
 
 @pytest.mark.filterwarnings("ignore::leastwise.AliasedWarning")
 @pytest.mark.parametrize("name", ["logistic", "poisson"])
+@pytest.mark.filterwarnings("ignore::leastwise.AccuracyWarning")
 def test_the_verdict_is_that_of_a_linear_programme(name):
     verdicts = []
     for seed in range(150):
@@ -138,6 +142,7 @@ def test_separation_is_found_beside_a_group_that_is_nearly_certain(distance):
 
 
 @pytest.mark.parametrize("design", ["cubic in years", "nearly equal columns"])
+@pytest.mark.filterwarnings("ignore::leastwise.AccuracyWarning")
 def test_very_uneven_weights_do_not_change_whether_there_is_a_maximum(design):
     # Some of these overshoot to where only a few rows have any working weight.
     for seed in range(1000, 1600):

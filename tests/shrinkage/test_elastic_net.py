@@ -133,6 +133,7 @@ def exact_raw_lasso(X, y, penalty, signs):
 
 @pytest.mark.parametrize("correlation", [0.5, 0.999, 1 - 1e-7, 1 - 1e-10])
 @pytest.mark.parametrize(("n", "p"), [(60, 5), (7, 12)])
+@pytest.mark.filterwarnings("ignore::leastwise.AccuracyWarning")
 def test_the_digits_claimed_are_correct(n, p, correlation):
     X, y = make_rows(n, p, correlation)
     fit = lw.lasso(X, y, penalty=1e-9, standardize=False)

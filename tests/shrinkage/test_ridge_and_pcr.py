@@ -186,16 +186,44 @@ def test_default_ridge_hardly_shrinks_noiseless_data():
     assert_close(lw.ridge(X, with_bias(X) @ coef).coef, coef, 1e-7)
 
 
-@pytest.mark.parametrize("penalty", [1e-3, 1e-7, 1e-11])
-def test_leave_one_out_near_interpolation_errs_only_by_rounding_over_one_less_leverage(penalty):
+@pytest.mark.parametrize("penalty", [1e-3, 1e-7, 1e-11, 1e-15])
+@pytest.mark.parametrize("noise", [0, 1e-11, 1])
+@pytest.mark.parametrize("lone_row", [False, True])
+def test_leave_one_out_keeps_its_digits_near_interpolation(penalty, noise, lone_row):
     rng = np.random.default_rng(3)
     X = rng.standard_normal((12, 10))
-    y = X @ rng.standard_normal(10)
+    if lone_row:
+        X[:, 0] = np.eye(12)[4]
+    y = X @ rng.standard_normal(10) + noise * rng.standard_normal(12)
     design = as_fractions(with_bias(X))
     gram = design.T @ design + np.diag(as_fractions(np.r_[0, [12 * penalty] * 10]))
     hat = design @ exact_solve(gram, design.T)
     slack = 1 - hat.diagonal()
     held_out = ((as_fractions(y) - hat @ as_fractions(y)) / slack).astype(float)
     found = lw.ridge(X, y, penalty=[penalty], standardize=False).cv.error[0]
-    rounding = 16 * np.spacing(np.abs(y).max()) / float(slack.min())
-    assert_allclose(np.sqrt(found), np.sqrt(np.mean(held_out**2)), rtol=0, atol=rounding)
+    assert_allclose(found, np.mean(held_out**2), rtol=1e-9)
+
+
+def draw_nearly_square(seed, noise, columns=48):
+    """Return rows whose signal has variance 1, and the true E_out of a fit to them."""
+    rng = np.random.default_rng(seed)
+    X, slopes = rng.standard_normal((50, columns)), rng.standard_normal(columns)
+    coef = np.r_[0, slopes / np.linalg.norm(slopes)]
+    y = with_bias(X) @ coef + noise * rng.standard_normal(50)
+    return X, y, lambda fit: noise**2 + np.square(fit.coef - coef).sum()
+
+
+@pytest.mark.parametrize("columns", [48, 49])
+def test_default_ridge_does_not_interpolate_noise(columns):
+    for seed in range(200):
+        X, y, e_out = draw_nearly_square(seed, 1, columns)
+        for fit in lw.ridge(X, y), lw.ridge(iter([(X[:20], y[:20]), (X[20:], y[20:])])):
+            assert e_out(fit) < 10
+            assert np.isfinite(fit.cv.error).all()
+
+
+@pytest.mark.parametrize("noise", [1e-2, 1e-5])
+def test_default_ridge_is_no_worse_than_least_squares_on_little_noise(noise):
+    drawn = [draw_nearly_square(seed, noise) for seed in range(60)]
+    ours, plain = (np.median([e(f(X, y)) for X, y, e in drawn]) for f in (lw.ridge, lw.ols))
+    assert ours < 1.1 * plain

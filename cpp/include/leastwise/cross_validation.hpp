@@ -15,6 +15,10 @@ void require_finite(const Table& table);
 void leave_one_out_squares(const Dataset& data, const Whitening& whitening, const LinearFunction& h,
                            double* out);
 
+/// Writes y − h(x) for one response, computed in twice the precision: a residual keeps its digits
+/// however small it is beside y.
+void exact_residuals(const Dataset& data, const LinearFunction& h, double* out);
+
 struct FoldErrors {
   Matrix<double> mean_squares;  ///< Folds × responses: Σ w r² / Σ w over the fold's own rows.
   std::vector<double> weights;  ///< Each fold's Σw.

@@ -16,8 +16,10 @@ struct RidgeSolution {
 std::optional<RidgeSolution> solve_ridge(const Standardized& problem, double penalty);
 
 /// Linear smoothers that share their directions, as ridge fits do. With scores
-/// t = directionsᵀ(x − center), fit k predicts level + unit · t·coefficients[:, k], and a row's
-/// leverage is (w / Σw) · (bias + t²·filters[:, k]).
+/// t = directionsᵀ(x − center), the first is least squares: it predicts
+/// level + unit · t·coefficients[:, 0], and a row's leverage is (w / Σw) · (bias + t²·filters[:,
+/// 0]). Each later column is what one penalty takes away from the first, so that nothing cancels
+/// near interpolation.
 struct Smoothers {
   std::span<const double> center;  ///< Of [X y], so its last entry is the level.
   double unit;
@@ -30,7 +32,7 @@ struct Smoothers {
   const double* filters;       ///< Rank × count.
 };
 
-/// For each smoother, the weighted means of e² and of e⁴, where e · unit is a row's residual in the
+/// For each penalty, the weighted means of e² and of e⁴, where e · unit is a row's residual in the
 /// fit to all other rows. They are infinite if a row has leverage 1.
 Matrix<double> leave_one_out(const Dataset& data, const Smoothers& smoothers);
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._options import Missing, check_choice
 from .._types import Data
+from ..errors import report_digits
 from ..fits.gls import AR1Fit, GLSFit, whitened_rows
 from ..fits.least_squares import LeastSquaresFit
 from ..fits.sandwich import Errors
@@ -136,13 +137,16 @@ def _corrected(
         log_det -= np.linalg.slogdet(correction.meat)[1] + 2 * np.log(np.abs(pivots)).sum()
     log_sigma = math.log(sigma) if sigma else -math.inf
     coef = start.coef + solution.root @ step
+    digits = correct_digits(solution, coef, 0 if exact else scale, correction.condition)
+    if start.digits >= 6:  # or else `ols` has warned
+        report_digits(digits)
     return GLSFit(
         schema=start.schema,
         solution=solution.replace(
             coef=coef,
             level=solution.level + solution.center_root @ step,
             residual_rms=[residual_rms],
-            digits=correct_digits(solution, coef, 0 if exact else scale, correction.condition),
+            digits=digits,
         ),
         n_dropped=start.n_dropped,
         errors=Errors(kind="model-based", meat=correction.meat),

@@ -7,7 +7,7 @@ from typing import Literal, overload
 from .. import _core
 from .._options import Missing, check_choice
 from .._types import Data
-from ..errors import AccuracyWarning, report_aliased, warn
+from ..errors import AccuracyWarning, report_aliased, report_digits, warn
 from ..fits.grouped import GroupedFit
 from ..fits.least_squares import LeastSquaresFit
 from ..fits.sandwich import ErrorKind, ErrorRequest, request_errors, sandwich
@@ -141,10 +141,7 @@ def _fit(
 
 
 def _report_digits(digits: float, solver: str) -> None:
-    if solver == "qr":
-        advice = 'solver="qr" may give no more on these data; try solver="auto"'
-    elif digits < 6:
-        advice = "the columns are very nearly dependent"
-    else:
-        return
+    if solver != "qr":
+        return report_digits(digits)
+    advice = 'solver="qr" may give no more on these data; try solver="auto"'
     warn(f"Only {digits:g} digits of the coefficients are certain: {advice}.", AccuracyWarning)

@@ -3,7 +3,7 @@
 from typing import TypeVar
 
 from .._types import Data
-from ..errors import report_aliased
+from ..errors import report_aliased, report_digits
 from ..fits.base import Fit
 from ..inputs.responses import with_one_response
 from ..inputs.rows import Rows
@@ -20,7 +20,8 @@ def open_single(
 
 
 def reported(fit: _F) -> _F:
-    """Warn of a fit's aliased columns."""
+    """Warn of a fit's aliased columns, and of too few digits."""
     if fit.solution.has_aliased:
         report_aliased(fit.aliased)
+    report_digits(fit.solution.digits)
     return fit

@@ -123,5 +123,5 @@ def _tune(
     if shortcut == "gcv" or (rows := training.source.table) is None:
         error, se = ridge_path.generalized_errors(spectrum, penalties)
         return choose(penalties, error, se, unit, "GCV", rule)
-    error, se = ridge_path.leave_one_out_errors(spectrum, rows, penalties)
+    error, se = ridge_path.leave_one_out_errors(spectrum, rows, scaling, penalties)
     return choose(penalties, error, se, unit, "leave-one-out", rule)

@@ -2,6 +2,7 @@
 
 #include "kernels/design.hpp"
 #include "kernels/double_double.hpp"
+#include "leastwise/cross_validation.hpp"
 #include "models/matrix_sums.hpp"
 
 namespace leastwise {
@@ -119,6 +120,28 @@ Matrix<double> residual_sums(Batches batches, std::span<const double> scale, dou
   Matrix<double> rounded(total.rows(), total.columns());
   for (Index i = 0; i < rounded.size(); ++i) rounded.data()[i] = total.data()[i].high;
   return rounded;
+}
+
+void exact_residuals(const Dataset& data, const LinearFunction& h, double* out) {
+  const Index p = data.predictors();
+  ResidualModel model{{h.slopes, h.slopes + p}, h.level[0]};
+  for (Index j = 0; j < p; ++j) model.bias -= DoubleDouble(h.center[j]) * h.slopes[j];
+  const Design design(data.table, Layout(data.table, p), {}, {});
+  const Index dense = design.dense_width() - 1;
+  design.sweep(static_cast<double>(12 * dense), 2 * design.slots())
+      .for_each([&](const Chunk& chunk) {
+        const Panel panel(chunk.panel_rows, dense + 2);
+        Entries entries;
+        Lookahead ahead;
+        chunk.for_each_panel([&](Index first, Index rows) {
+          const PanelView view = panel.view(rows);
+          design.read(first, view, entries);
+          double* y = view.column(dense);
+          subtract_model(design, view.columns(0, dense), entries, model, y, view.column(dense + 1),
+                         ahead);
+          std::copy_n(y, rows, out + first);
+        });
+      });
 }
 
 }  // namespace leastwise

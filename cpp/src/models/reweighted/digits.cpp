@@ -13,7 +13,11 @@ struct Norms {
     values += (value * weight) * (value * weight);
     errors += (error * weight) * (error * weight);
   }
-  double digits() const { return errors == 0 ? 15 : std::log10(values / errors) / 2; }
+  /// Coefficients that are zero but for a negligible error are measured against the response.
+  double digits() const {
+    const bool zero = values <= errors && errors < 1e-16;
+    return errors == 0 ? 15 : std::log10((zero ? 1 : values) / errors) / 2;
+  }
 };
 
 }  // namespace

@@ -11,6 +11,7 @@ from ...errors import listing
 from ...fits.bayes import BayesFit
 from ...fits.posterior import Posterior
 from ...fits.prior import NormalInverseGamma, triangular_root
+from .interruptible import interruptible
 from .spectrum import ROUNDING, Spectrum, correct_digits
 from .training import Training
 
@@ -142,9 +143,9 @@ def _update_dense(prior: _Prior, rows: Floats, center: Floats, bias: int) -> _Up
     stacked[:count, :-1] = _moved(root, -center, bias)
     stacked[count:-1] = rows
     stacked[count:-1, -1] -= rows[:, :-1] @ start
-    r = triangular_root(stacked)
+    r = interruptible(triangular_root, stacked)
     scale = 1 / np.abs(r[:count, :count]).max(axis=0)
-    basis = np.linalg.inv(r[:count, :count] * scale)
+    basis = interruptible(np.linalg.inv, r[:count, :count] * scale)
     return _Update(
         center=center,
         terms=start + scale * np.linalg.solve(r[:count, :count] * scale, r[:count, -1]),
@@ -166,7 +167,7 @@ def _update_low_rank(prior: _Prior, rows: Floats, center: Floats, bias: int) -> 
     design = _moved(rows[:, :-1], center, bias)
     target = np.concatenate([np.zeros(len(prior.root)), rows[:, -1] - design @ prior.mean])
     stacked = np.vstack([prior.root, design]) * deviation
-    right, singular, left = np.linalg.svd(stacked.T, full_matrices=False)
+    right, singular, left = interruptible(np.linalg.svd, stacked.T, full_matrices=False)
     before = np.linalg.svd(stacked[: len(prior.root)].T, compute_uv=False)
     filters, projections = 1 / (1 + singular**2), left @ target
     return _Update(

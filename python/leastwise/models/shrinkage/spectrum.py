@@ -9,6 +9,7 @@ from ... import _core
 from ..._core import Scaling
 from ..._record import cached
 from ..._types import Floats
+from .interruptible import interruptible
 from .training import ALL_ROWS, Training
 
 ROUNDING = 2.0**-53
@@ -112,7 +113,8 @@ def _metric(problem: _core.Standardized) -> Floats:
 def _eigen(matrix: Floats, components: int | None) -> tuple[Floats, Floats]:
     """Return the decreasing eigenvalues and their vectors: all, or one more than `components`."""
     size = len(matrix)
-    if components is not None and size >= max(400, 10 * components):
+    # SciPy's partial solver holds the GIL, so it gets only what it does in a moment.
+    if components is not None and max(400, 10 * components) <= size <= 2500:
         from scipy.linalg import eigh
 
         leading = size - components - 1, size - 1
@@ -122,7 +124,7 @@ def _eigen(matrix: Floats, components: int | None) -> tuple[Floats, Floats]:
         found = _core.symmetric_eigen(matrix)
         values, vectors = found.values, found.vectors
     else:
-        values, vectors = np.linalg.eigh(matrix)
+        values, vectors = interruptible(np.linalg.eigh, matrix)
     return np.maximum(values[::-1], 0), vectors[:, ::-1]
 
 
@@ -163,7 +165,7 @@ def _from_kernel(problem: _core.Standardized) -> Spectrum | None:
     if not 0 < rank <= len(weights):
         return None
     z = columns[:, :-1] if (weights == 1).all() else columns[:, :-1] * metric
-    kernel = z @ z.T
+    kernel = interruptible(lambda rows: rows @ rows.T, z)
     # SciPy's partial solver would have to fight the threads that NumPy has just left spinning.
     values, left = _eigen(kernel, None)
     values, left = values[:rank], np.asfortranarray(left[:, :rank])
@@ -212,7 +214,7 @@ def _svd(z: Floats, metric: Floats) -> tuple[Floats, Floats, Floats]:
         return np.empty((len(z), 0)), np.empty(0), np.empty((len(metric), 0))
     scaled = z * metric
     if metric.max() < 100 * metric.min():
-        left, singular, right = np.linalg.svd(scaled, full_matrices=False)
+        left, singular, right = interruptible(np.linalg.svd, scaled, full_matrices=False)
         return left, singular, right.T
     # Jacobi's method keeps the small singular values of columns in very different units.
     from scipy.linalg.lapack import dgejsv

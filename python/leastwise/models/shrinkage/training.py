@@ -7,6 +7,7 @@ import numpy as np
 
 from ... import _core
 from ..._types import Data, Floats
+from ...errors import report_digits
 from ...inputs.formula.relearning import learns
 from ...inputs.responses import one_response
 from ...inputs.rows import Schema
@@ -43,6 +44,13 @@ class Training:
         """Report one of the functions of a path. Its aliased columns are the constant ones."""
         chosen = path.replace(levels=path.levels[[index]], slopes=path.slopes[:, index])
         unit = problem.unit
+        # Slopes that a penalty has shrunk to almost nothing need no digits of their own.
+        if (
+            digits < 6
+            and np.abs(chosen.slopes[:, 0] * unit[:-1]) @ (problem.penalty_scale > 0)
+            > 1e-3 * unit[-1]
+        ):
+            report_digits(digits)
         return _core.Solution(
             coef=coefficients(chosen, problem.intercept)[0],
             center=chosen.center,
