@@ -39,6 +39,10 @@ class DroppedRowsWarning(LeastwiseWarning):
     """Rows with missing values were left out."""
 
 
+class SmallLevelsWarning(LeastwiseWarning):
+    """The levels of an absorbed factor have so few rows that a binomial fit's slopes are biased."""
+
+
 class AccuracyWarning(LeastwiseWarning):
     """The result has fewer correct digits than usual."""
 
@@ -87,7 +91,7 @@ def describe_rows(first: int, count: int) -> str:
     return f"row {first} (and in {count - 1} more row{'s' if count > 2 else ''})"
 
 
-def report_aliased(names: list[str], refuse: bool = False) -> None:
+def report_aliased(names: list[str], refuse: bool = False, absorbed: bool = False) -> None:
     """Warn of, or refuse, columns that are combinations of earlier terms."""
     one = len(names) == 1
     cause = (
@@ -96,6 +100,7 @@ def report_aliased(names: list[str], refuse: bool = False) -> None:
         else f"columns {listing(names)} are aliased: each is constant or a combination of "
         "earlier columns"
     )
+    cause += " and the fixed effects" * absorbed
     if refuse:
         raise ValueError(f'{cause}.\nRemove {"it" if one else "them"}, or pass aliased="drop".')
     warn(f"{cause}, so its coefficient is 0 and its standard error NaN.", AliasedWarning)

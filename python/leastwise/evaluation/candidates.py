@@ -25,7 +25,7 @@ from ..sources.opening import open_table
 
 Model = Callable[..., Fit]
 
-ROW_OPTIONS = (*NUMBER_OPTIONS, "cluster")
+ROW_OPTIONS = (*NUMBER_OPTIONS, "cluster", "absorb")
 
 
 class Candidate:
@@ -47,6 +47,8 @@ class Candidate:
         per_row = {name: options.pop(name, None) for name in ROW_OPTIONS} | {"folds": labels}
         if "offset" not in accepted:
             del per_row["offset"]  # so that a formula's offset is taken from the response
+        if "absorb" not in accepted:
+            del per_row["absorb"]  # so that a formula's bar is refused
         self.options, self._per_row = options, per_row
         intercept, missing = options.get("intercept", True), options.get("missing")
         self._read_with = partial(

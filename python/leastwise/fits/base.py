@@ -14,12 +14,13 @@ from .._types import Array, Data, Floats
 from ..errors import describe_rows, listing
 from ..inputs.batches import Batch, is_stream
 from ..inputs.per_row import NUMBER_OPTIONS
-from ..inputs.reading import reread_option, reread_rows
+from ..inputs.reading import reread_levels, reread_option, reread_rows
 from ..inputs.rows import Block, Rows, Schema
 from ..saving import save, saved
 from ..sources.opening import open_source
 from ..sources.scan import Scan
 from .estimates import Prediction, along_rows
+from .fixed_effects import Absorbed
 from .frames import coefficient_frame
 from .losses import ErrorEstimate, average_loss
 from .summary import Summary, printable, summarize
@@ -37,7 +38,7 @@ saved(
 )(_core.Solution)
 
 
-@saved("fit", "schema solution", inference="n_dropped")
+@saved("fit", "schema solution absorbed", inference="n_dropped")
 class Fit(Record):
     """A fitted model. It is immutable and holds no training rows."""
 
@@ -54,6 +55,8 @@ class Fit(Record):
     that a large bias would cancel."""
     n_dropped: int
     """The number of rows left out for missing values."""
+    absorbed: Absorbed | None = None
+    """The fixed effects, which take the place of the bias."""
 
     @property
     def coef(self) -> Floats:
@@ -81,6 +84,19 @@ class Fit(Record):
         return [self.schema.encoder.names[j] for j in self.solution.aliased]
 
     @property
+    def fixed_effects(self) -> dict[str, dict[Any, Any]]:
+        """For each absorbed factor, the effect of each level. The first carries the level of y."""
+        if self.absorbed is None:
+            return {}
+        bias = self.solution.level - self.solution.center @ self.solution.coef
+        return self.absorbed.by_name(bias, bool(self.outputs))
+
+    @property
+    def n_singletons(self) -> int:
+        """The number of rows left out because an absorbed effect fits them exactly."""
+        return self.absorbed.n_singletons + self.absorbed.n_perfect if self.absorbed else 0
+
+    @property
     def e_in(self) -> Any:
         """The in-sample error: the weighted mean of the squared residuals."""
         rms = self.by_output(self.solution.residual_rms)
@@ -88,7 +104,13 @@ class Fit(Record):
 
     @overload
     def predict(
-        self, X: Data, *, interval: None = None, offset: Data = None, unseen: Unseen = "raise"
+        self,
+        X: Data,
+        *,
+        interval: None = None,
+        offset: Data = None,
+        absorb: Data = None,
+        unseen: Unseen = "raise",
     ) -> Floats: ...
     @overload
     def predict(
@@ -109,6 +131,7 @@ class Fit(Record):
         level: float = 0.95,
         weights: Data = None,
         offset: Data = None,
+        absorb: Data = None,
         unseen: Unseen = "raise",
     ) -> Floats | Prediction:
         """Return one prediction for each row of `X`. A row with a missing value gives NaN.
@@ -122,6 +145,7 @@ class Fit(Record):
             level: The interval's coverage.
             weights: The new rows' weights, which a weighted fit's prediction interval needs.
             offset: The new rows' offset, if the fit had one. A number stands for every row.
+            absorb: The new rows' absorbed factors, unless the fit named their columns.
             unseen: "nan" gives NaN for a row with a level that the fit has not seen.
         """
         allow_unseen = allows_unseen(unseen)
@@ -129,13 +153,17 @@ class Fit(Record):
             level = check_level(level)
             self._check_interval(interval)
         if is_stream(X):
-            scan = Scan(X, None, None, {"weights": weights, "offset": offset}, progress=False)
+            options = {"weights": weights, "offset": offset, "absorb": absorb}
+            scan = Scan(X, None, None, options, progress=False)
             scan.rereader(self.schema, with_response=False)
             task = partial(self._predict_batch, interval, level, unseen)
             return cast(Floats, scan.batches.map(task, self.outputs, interval and Prediction))
         schema = self.schema
         x = schema.encoder.encode(X, allow_unseen)
         linear = _core.predict(schema.encoder, x, self.solution, bool(self.outputs))
+        if self.absorbed or absorb is not None:
+            levels = reread_levels(schema, X, absorb, len(linear))
+            self._required_effects().add_to(linear, x, levels, self.solution, allow_unseen)
         if offset is not None or "offset" in schema.options or schema.subtracted:
             linear += along_rows(self._new_offset(X, offset, len(linear)), linear)
         if interval is None:
@@ -148,13 +176,15 @@ class Fit(Record):
             upper=self.inverse_link(upper),
         )
 
-    def residuals(self, X: Data, y: Data = None, *, offset: Data = None) -> Floats:
+    def residuals(
+        self, X: Data, y: Data = None, *, offset: Data = None, absorb: Data = None
+    ) -> Floats:
         """Return y minus the prediction for each row of `(X, y)` or of a table."""
         if is_stream(X, y):
-            scan = Scan(X, y, None, {"offset": offset}, progress=False)
+            scan = Scan(X, y, None, {"offset": offset, "absorb": absorb}, progress=False)
             scan.rereader(self.schema)
             return cast(Floats, scan.batches.map(self._batch_residuals, self.outputs, None))
-        rows = reread_rows(self.schema, X, y, "keep")
+        rows = reread_rows(self.schema, X, y, "keep", {"absorb": absorb})
         if offset is not None and self.schema.subtracted:
             raise TypeError("The offset comes from the table, with the response: omit offset=.")
         if offset is not None or "offset" in self.schema.options:
@@ -171,6 +201,7 @@ class Fit(Record):
         frequency: Data = None,
         offset: Data = None,
         cluster: Data = None,
+        absorb: Data = None,
         missing: Missing = None,
         progress: bool | None = None,
     ) -> ErrorEstimate:
@@ -182,6 +213,7 @@ class Fit(Record):
         Batches take one pass, whose bar `progress` turns on or off.
         """
         options = {"weights": weights, "frequency": frequency, "offset": offset, "cluster": cluster}
+        options["absorb"] = absorb
         if loss is not None:
             check_choice("loss", loss, self.losses)
         source = open_source(
@@ -303,6 +335,8 @@ class Fit(Record):
             facts["Fitted with"] = ", ".join(given)
         if notes := self.schema.encoder.notes:
             facts["Coding"] = "; ".join(notes)
+        if self.absorbed:
+            facts |= self.absorbed.facts()
         if self.aliased:
             facts["Aliased"] = listing(self.aliased, most=20)
         return {**facts, "E_in": self.e_in}
@@ -318,6 +352,8 @@ class Fit(Record):
             y = np.broadcast_to(y.reshape(-1, 1), (len(y), len(self.outputs)))
         target = rows if y is rows.y else replace(rows, y=y)
         values = _core.residuals(target, self.solution, bool(self.outputs))
+        if rows.effects is None and (self.absorbed or "absorb" in rows.labels):
+            values -= self._required_effects().of_rows(rows).reshape(values.shape)
         if "offset" in rows.numbers:
             values -= along_rows(rows.take(rows.numbers["offset"]), values)
         return values
@@ -338,7 +374,12 @@ class Fit(Record):
     def _batch_residuals(self, batch: Batch) -> Floats:
         if batch.is_empty:
             return np.empty((0, *self.coef.shape[1:]))
-        return self.residuals(batch.X, batch.y, offset=batch.options.get("offset"))
+        return self.residuals(batch.X, batch.y, **batch.options)
+
+    def _required_effects(self) -> Absorbed:
+        if self.absorbed is None:
+            raise ValueError("This fit has no fixed effects, so new rows cannot have absorb=.")
+        return self.absorbed
 
     def _new_offset(self, X: Data, given: Data, length: int) -> Array:
         offset = reread_option(self.schema, X, "offset", given, length)
@@ -351,6 +392,11 @@ class Fit(Record):
         return offset
 
     def _check_interval(self, interval: str) -> None:
+        if self.absorbed:
+            raise ValueError(
+                "An interval would need the absorbed effects' covariance, which is not computed.\n"
+                "Make the factors terms, with C(), to have intervals."
+            )
         if not self.intervals:
             raise ValueError(f"A fit of this kind ({self.title}) has no valid intervals.")
         check_choice("interval", interval, self.intervals)
@@ -371,7 +417,7 @@ class Fit(Record):
     def __repr__(self) -> str:
         shown = 12
         names = [printable(name) for name in self.names[:shown]]
-        width = max(map(len, names))
+        width = max(map(len, names), default=0)
         lines = [f"{self.title}: {self.n:,} rows, E_in = {_numbers(self.e_in).strip()}"]
         for name, values in zip(names, self.coef, strict=False):
             lines.append(f"  {name:<{width}} {_numbers(values)}")

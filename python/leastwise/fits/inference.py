@@ -32,8 +32,8 @@ class InferenceFit(Fit):
 
     @property
     def rank(self) -> int:
-        """The number of independent terms, the bias included."""
-        return self.solution.rank
+        """The number of independent terms, the bias or the fixed effects included."""
+        return self.solution.rank + (self.absorbed.rank if self.absorbed else 0)
 
     @property
     def se_kind(self) -> str:

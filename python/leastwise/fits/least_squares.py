@@ -11,6 +11,7 @@ from ..inputs.rows import Rows
 from ..saving import saved
 from .diagnostics import Diagnostics, diagnose
 from .estimates import along_rows
+from .fixed_effects import refuse_leverages
 from .inference import InferenceFit
 from .sandwich import Scores
 
@@ -40,7 +41,15 @@ class LeastSquaresFit(InferenceFit):
     def r2_adj(self) -> Any:
         """R², with each variance divided by its degrees of freedom."""
         freedom = self.df_resid or np.nan
-        return 1 - self._unexplained * ((self.n - self.schema.intercept) / freedom)
+        centred = self.schema.intercept or self.absorbed is not None
+        return 1 - self._unexplained * ((self.n - centred) / freedom)
+
+    @property
+    def r2_within(self) -> Any:
+        """The share that the slopes explain of what the fixed effects leave; NaN without them."""
+        within = self.absorbed.within_rms if self.absorbed else np.nan
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self.by_output(1 - np.square(self.solution.residual_rms / within))
 
     @property
     def loglik(self) -> Any:
@@ -65,6 +74,7 @@ class LeastSquaresFit(InferenceFit):
         self, X: Data, y: Data = None, *, weights: Data = None, frequency: Data = None
     ) -> Diagnostics:
         """Check the fit against its own rows, given as `(X, y)` or as a table."""
+        refuse_leverages(self.absorbed)
         options = {"weights": weights, "frequency": frequency}
         missing = "drop" if self.n_dropped else None  # a row may have lacked only its cluster
         rows = reread_rows(self.schema, X, y, missing, options | {"cluster": None})
@@ -100,11 +110,13 @@ class LeastSquaresFit(InferenceFit):
 
     def _facts(self) -> dict[str, Any]:
         facts = super()._facts()
-        shared = self.solution.min_norm and self.rank < len(self.coef)
+        shared = self.solution.min_norm and self.solution.rank < len(self.coef)
         if shared:
             facts["Solution"] = f"minimum norm, rank {self.rank:,}"
         facts |= {"Residual deviation": self.sigma, "R²": self.r2, "Adjusted R²": self.r2_adj}
-        if self.rank > self.schema.intercept and not shared:
+        if self.absorbed:
+            facts["Within R²"] = self.r2_within
+        if self.solution.rank > self.schema.intercept and not shared:
             lines = self.test().lines()
             facts["All slopes zero"] = lines if self.outputs else lines[0]
         return facts | {"Log-likelihood": self.loglik, "AIC": self.aic, "BIC": self.bic}

@@ -18,6 +18,7 @@ from ..sources.source import Source
 from .grouped import ols_by_group
 from .model import Traits
 from .ols_shortcuts import LeastSquaresShortcuts
+from .within import fit_within
 
 Aliased = Literal["drop", "min_norm", "raise"] | None
 Solver = Literal["auto", "ldlt", "qr"]
@@ -29,6 +30,7 @@ def ols(
     y: Data = ...,
     *,
     data: Data = ...,
+    absorb: Data = ...,
     intercept: bool = ...,
     weights: Data = ...,
     frequency: Data = ...,
@@ -47,6 +49,7 @@ def ols(
     y: Data = ...,
     *,
     data: Data = ...,
+    absorb: Data = ...,
     intercept: bool = ...,
     weights: Data = ...,
     frequency: Data = ...,
@@ -64,6 +67,7 @@ def ols(
     y: Data = None,
     *,
     data: Data = None,
+    absorb: Data = None,
     intercept: bool = True,
     weights: Data = None,
     frequency: Data = None,
@@ -84,6 +88,7 @@ def ols(
         X: The predictors, a row for each observation. A 1-D array is one predictor.
         y: The response. A 2-D array fits many responses at once.
         data: The table for a formula, by keyword.
+        absorb: Columns of labels whose levels each get a fixed effect, as after a formula's `|`.
         intercept: Whether to fit a bias. Without one, nothing is centred.
         weights: Inverse variances. A zero weight is the same as deleting the row.
         frequency: How many times each row occurs.
@@ -105,15 +110,21 @@ def ols(
     if aliased is not None:
         check_choice("aliased", aliased, ("drop", "min_norm", "raise"))
     request = request_errors(se, cluster is not None, lags)
-    options = {"weights": weights, "frequency": frequency, "cluster": cluster}
+    options = {"weights": weights, "frequency": frequency, "cluster": cluster, "absorb": absorb}
     if by is not None:
         rows = open_table("by=", X, y, intercept, missing, options | {"by": by})
+        if "absorb" in rows.labels:
+            raise ValueError("by= cannot go with absorbed factors. Fit each group apart.")
         fit_group = partial(_fit, solver=solver, aliased=aliased, request=request)
         return ols_by_group(rows, solver, aliased, request, fit_group)
     if solver == "qr":
         refuse_stream(X, y, 'solver="qr"')
     rereads = request.job if request else None
     source = open_source(X, y, intercept, missing, options, progress, rereads=rereads)
+    if "absorb" in source.schema.options:
+        if solver == "qr":
+            raise ValueError('solver="qr" cannot go with absorbed factors.')
+        return fit_within(source, absorb, aliased, request)
     return _fit(source, solver, aliased, request)
 
 

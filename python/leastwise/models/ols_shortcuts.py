@@ -48,7 +48,7 @@ def _applies(rows: Rows, loss: str | None, options: Options) -> bool:
     # No refit would look at these.
     check_choice("loss", loss or "squared", LeastSquaresFit.losses)
     request_errors(options.get("se", "classical"), False, options.get("lags"))
-    return not learns(rows.schema, penalised=False)
+    return "absorb" not in rows.labels and not learns(rows.schema, penalised=False)
 
 
 def _follows_from_moments(rows: Rows, folds: Folds, options: Options) -> bool:

@@ -169,9 +169,7 @@ class _Expansion:
                 "name in backticks. Only + 1, - 1 and + 0 stand alone, outside any brackets."
             )
         if head == "|":
-            raise ValueError(
-                "A | cannot be in brackets. Absorbed factors go last: y ~ x | firm."
-            )
+            raise ValueError("A | cannot be in brackets. Absorbed factors go last: y ~ x | firm.")
         _not_arithmetic(node, " For nesting, write a + a:b." if head == "/" else "")
 
     def first_stage(self, sections: Sections, exogenous: list[Term]) -> list[list[Term]]:
