@@ -15,12 +15,12 @@ _CROSSING = (":", "^")
 
 def columns_read(texts: Iterable[str], names: Collection[str]) -> list[str]:
     """The columns that these options read from a table with these names."""
-    return columns_in(*(_parse(text, names) for text in texts))
+    return columns_in(*(parse_option(text, names) for text in texts))
 
 
 def numbers_of(text: str, table: Table, selection: Integers | None = None) -> Array:
     """Evaluate a numeric option. A gap gives NaN; an invalid result in a selected row, an error."""
-    node = _parse(text, table.headings.found)
+    node = parse_option(text, table.headings.found)
     check_option(node)
     if is_call(node, ("C",)):
         raise ValueError(f"{text} is a factor, not a number for each row.")
@@ -31,7 +31,7 @@ def labels_in(
     text: str, table: Table, selection: Integers | None = None, *, cross: bool = True
 ) -> list[Labels]:
     """Evaluate an option of labels, in which `+` lists columns, and `:` crosses or lists them."""
-    node = _parse(text, table.headings.found)
+    node = parse_option(text, table.headings.found)
     evaluator = Evaluator(table, columns_in(node), {}, selection)
     return [
         crossed([_labels(factor, evaluator) for factor in _split(part, _CROSSING)])
@@ -41,7 +41,7 @@ def labels_in(
 
 def listed_names(text: str) -> list[str]:
     """Name what `labels_in` lists without `cross`, for an expression that is no column's name."""
-    return [label(part) for part in _split(_parse(text, ()), ("+", *_CROSSING))]
+    return [label(part) for part in _split(parse_option(text, ()), ("+", *_CROSSING))]
 
 
 def _labels(node: Node, evaluator: Evaluator) -> Labels:
@@ -54,7 +54,8 @@ def _labels(node: Node, evaluator: Evaluator) -> Labels:
     return evaluator.column(node).labels
 
 
-def _parse(text: str, names: Collection[str]) -> Node:
+def parse_option(text: str, names: Collection[str]) -> Node:
+    """Return an option's expression. One of the table's `names` stands for its column."""
     if text in names:
         return ("column", text)
     try:

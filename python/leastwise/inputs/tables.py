@@ -1,6 +1,7 @@
 """Named columns of equal length: a pandas, Polars or PyArrow table, or a dict of arrays."""
 
 from collections.abc import Iterable, Mapping
+from copy import copy
 from typing import Any
 
 from .._types import Data
@@ -134,6 +135,12 @@ class Table:
             return self._library.column(self._data, key)
         values = self._data[key]
         return [values] * self.length if _is_scalar(values) else values
+
+    def replacing(self, columns: Mapping[str, Column]) -> "Table":
+        """Return a table that reads as this one does, but for these columns."""
+        table = copy(self)
+        table._columns = {**self._columns, **columns}
+        return table
 
     def loose_columns(self, names: Iterable[str]) -> dict[str, Data]:
         """Those of these columns that belong to no table library, by their subjects."""

@@ -1,6 +1,6 @@
 """Turns any table into the columns that a fit was made on, with what was learnt then."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import reduce
 from itertools import groupby, product
 from math import prod
@@ -73,23 +73,28 @@ class Layout(Record):
 
     def blocks(self, evaluator: Evaluator) -> list[Block]:
         """Make the columns. Only transforms and products of numbers take memory."""
-        values = [
-            evaluator.numbers(node) if levels is None else [_codes(evaluator, node, levels)]
-            for node, levels in zip(self.variables, self.levels, strict=True)
-        ]
-        blocks: list[Block] = []
-        for term in self.terms:
-            variable = term[0][0]
-            if len(term) > 1:
-                blocks += self._interaction(term, values)
-            elif self.levels[variable] is None:
-                blocks += values[variable]
-            else:
-                blocks.append(Indicators(values[variable][0], tuple(self.choices(*term[0]))))
+        values = {j: self.values(j, evaluator) for j in range(len(self.variables))}
+        blocks = [block for term in self.terms for block in self.term_blocks(term, values)]
         return blocks or [np.empty((evaluator.table.length, 0))]
 
+    def values(self, variable: int, evaluator: Evaluator) -> list[Array]:
+        """Return a factor's codes, or the columns of another variable."""
+        node, levels = self.variables[variable], self.levels[variable]
+        return evaluator.numbers(node) if levels is None else [_codes(evaluator, node, levels)]
+
+    def term_blocks(
+        self, term: tuple[tuple[int, int], ...], values: Mapping[int, list[Array]]
+    ) -> Iterable[Block]:
+        """Make one term's columns from the `values` of its variables."""
+        variable = term[0][0]
+        if len(term) > 1:
+            return self._interaction(term, values)
+        if self.levels[variable] is None:
+            return values[variable]
+        return [Indicators(values[variable][0], tuple(self.choices(*term[0])))]
+
     def _interaction(
-        self, term: tuple[tuple[int, int], ...], values: list[list[Array]]
+        self, term: tuple[tuple[int, int], ...], values: Mapping[int, list[Array]]
     ) -> Iterator[Block]:
         # The factors merge into one, whose code has a digit for each.
         codes: Integers | None = None

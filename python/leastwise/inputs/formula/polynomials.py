@@ -75,6 +75,9 @@ class Standardised(State):
         result /= self.divisor
         return [result]
 
+    def slopes(self, x: Floats) -> list[Floats]:
+        return [np.broadcast_to(1 / self.divisor, x.shape)]
+
 
 @saved("orthogonal_polynomials", "count origin unit a b")
 class OrthogonalPolynomials(State):
@@ -94,6 +97,9 @@ class OrthogonalPolynomials(State):
         first = 1 / sqrt(self.count)
         return list(_core.evaluate_polynomials(x, self.origin, self.unit, self.a, self.b, first).T)
 
+    def slopes(self, x: Floats) -> list[Floats]:
+        return self._differences(x, self.unit * min(self.b))
+
 
 @saved("powers", "degree")
 class Powers(State):
@@ -107,6 +113,9 @@ class Powers(State):
 
     def apply(self, x: Floats) -> list[Floats]:
         return [x**k for k in range(1, self.degree + 1)]
+
+    def slopes(self, x: Floats) -> list[Floats]:
+        return [k * x ** (k - 1) for k in range(1, self.degree + 1)]
 
 
 class Center(Transform):

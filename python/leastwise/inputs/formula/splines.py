@@ -56,6 +56,9 @@ class Spline(State):
         knots = self.knots[:1] * self.degree + self.knots + self.knots[-1:] * self.degree
         return list(_core.evaluate_splines(x, knots, self.degree).T)
 
+    def slopes(self, x: Floats) -> list[Floats]:
+        return self._differences(x, np.diff(np.unique(self.knots)).min())
+
 
 @saved("natural_spline", "knots")
 class NaturalSpline(State):
@@ -79,6 +82,9 @@ class NaturalSpline(State):
         for slope, beyond in zip(slopes @ free, (x < low, x > high), strict=True):
             columns[:, beyond] += np.outer(slope, x[beyond] - inside[beyond])
         return list(columns)
+
+    def slopes(self, x: Floats) -> list[Floats]:
+        return self._differences(x, np.diff(np.unique(self.knots)).min())
 
 
 def _end_derivatives(knots: Floats) -> Floats:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from ..._record import Record
 from ..._types import Floats
 from ...saving import saved
@@ -18,6 +20,18 @@ class State(Record):
     def apply(self, x: Floats) -> list[Floats]:
         """Compute the columns. Each row depends on its own x alone, and NaN gives NaN."""
         raise NotImplementedError
+
+    def slopes(self, x: Floats) -> list[Floats]:
+        """Compute the columns' derivatives."""
+        raise NotImplementedError
+
+    def _differences(self, x: Floats, width: float) -> list[Floats]:
+        """Central differences, which give ten digits where the columns bend over this `width`."""
+        step = np.maximum(width * 2.0**-18, np.spacing(np.abs(x)))
+        # Both neighbours are then exact, however far x is from zero.
+        step = (np.abs(x) + step) - np.abs(x)
+        pairs = zip(self.apply(x + step), self.apply(x - step), strict=True)
+        return [(above - below) / (2 * step) for above, below in pairs]
 
 
 class Trait(State):
