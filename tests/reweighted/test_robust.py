@@ -111,3 +111,16 @@ def test_tukey_on_few_rows_solves_both_of_its_equations(seed):
     residuals = fit.residuals(X, y)
     assert_allclose(fit.scale, np.median(np.abs(residuals)) / 0.6745, rtol=1e-6, atol=1e-10)
     assert_allclose(with_ones(X).T @ (fit.robust_weights(X, y) * residuals), 0, atol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::leastwise.AccuracyWarning")
+@pytest.mark.parametrize("weight", [1e10, 1e13, 1e16])
+def test_heavy_outliers_that_cancel_leave_the_fit_to_the_other_rows(weight):
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        X = rng.integers(3, size=(100, 3)).astype(float)
+        y = X.sum(axis=1) + rng.standard_t(2, 100)
+        X[1], y[:2] = X[0], X[0].sum() + np.array([-5, 5])
+        fit = lw.robust(X, y, weights=np.r_[weight, weight, np.ones(98)])
+        pulls = np.clip(fit.residuals(X, y)[2:] / fit.scale, -1.345, 1.345)
+        assert np.abs(np.r_[pulls.sum(), pulls @ X[2:]]).max() < 1e-4

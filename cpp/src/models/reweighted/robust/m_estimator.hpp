@@ -60,7 +60,9 @@ class MEstimator {
       const Sums sums = evaluate(state.theta, scale, staleness == 0);
       const bool accepted =
           newton.advance(sums, false, static_cast<double>(design_.rows()) * scale * floor);
-      caution_ = std::clamp(caution_ * (accepted ? 0.3 : 30), least_caution, 1.0);
+      // Very heavy outliers that pull against each other keep steps short even at that share.
+      const double least = L::convex && state.iterations > 20 ? 1e-20 : least_caution;
+      caution_ = std::clamp(caution_ * (accepted ? 0.3 : 30), least, 1.0);
       const double size = length(newton.step(), newton.score());
       const double precision = leeway * tolerance * scale + floor / 8;
       const bool exact = size <= precision;
