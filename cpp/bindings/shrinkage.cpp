@@ -51,6 +51,7 @@ void register_problem(py::module_& module) {
       .field("intercept", &Scaling::intercept)
       .field("units", &Scaling::units, std::array{"deviation"sv, "raw"sv, "norm"sv})
       .field("penalty_factor", &Scaling::penalty_factor);
+  Record<Bounds>(module, "Bounds").field("lower", &Bounds::lower).field("upper", &Bounds::upper);
   Record<Path>(module, "Path")
       .field("center", &Path::center)
       .field("levels", &Path::levels)
@@ -90,8 +91,8 @@ void register_problem(py::module_& module) {
 }
 
 ElasticNetPath fit_elastic_net(HeldSample& held, const Scaling& scaling, double l1_ratio,
-                               py::handle penalties, bool estimate_digits) {
-  const ElasticNetOptions options{scaling, l1_ratio, vector_of(penalties), estimate_digits};
+                               py::handle penalties, bool estimate_digits, const Bounds& bounds) {
+  const ElasticNetOptions options{scaling, l1_ratio, vector_of(penalties), estimate_digits, bounds};
   return held.run([&] { return elastic_net_path(held.sample, options); });
 }
 

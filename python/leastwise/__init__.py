@@ -31,11 +31,14 @@ _HOMES = {
     "cross_validate": "evaluation.cross_validation",
     "elastic_net": "models.elastic_net",
     "elastic_net_path": "models.elastic_net",
+    "glm": "models.glm",
+    "glm_path": "models.glm",
     "gls": "models.gls",
     "lad": "models.quantile",
     "lasso": "models.elastic_net",
     "load": "loading",
     "logistic": "models.glm",
+    "multinomial": "models.glm",
     "pcr": "models.pcr",
     "poisson": "models.glm",
     "quantile": "models.quantile",
@@ -53,7 +56,7 @@ if TYPE_CHECKING:
     from .models.bayes import bayes
     from .models.correlated.autoregressive import AR1
     from .models.elastic_net import elastic_net, elastic_net_path, lasso
-    from .models.glm import logistic, poisson
+    from .models.glm import glm, glm_path, logistic, multinomial, poisson
     from .models.gls import gls
     from .models.pcr import pcr
     from .models.quantile import lad, quantile
@@ -93,12 +96,15 @@ __all__ = [
     "cross_validate",
     "elastic_net",
     "elastic_net_path",
+    "glm",
+    "glm_path",
     "gls",
     "info",
     "lad",
     "lasso",
     "load",
     "logistic",
+    "multinomial",
     "ols",
     "pcr",
     "plots",

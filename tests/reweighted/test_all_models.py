@@ -50,7 +50,9 @@ def test_shifting_a_column_changes_only_the_bias(name, n):
 @pytest.mark.parametrize("factor", [1e-8, 1e8, 1e-100, 1e100])
 def test_rescaling_y_does_what_the_mathematics_says(name, n, factor):
     X, y = problem(name, n)
-    fit, scaled = fit_model(name, X, y), fit_model(name, X, y * factor)
+    # Numbers between 0 and 1 are proportions, unless one of them is named as the event.
+    event = {"event": factor} if name in ("logistic", "firth") else {}
+    fit, scaled = fit_model(name, X, y), fit_model(name, X, y * factor, **event)
     if name == "poisson":
         coef, se = fit.coef + np.array([np.log(factor), 0, 0, 0]), fit.se / np.sqrt(factor)
     elif name in ("logistic", "firth"):

@@ -99,6 +99,15 @@ MODELS = {
     "lad_no_errors": lambda t: lw.lad("y ~ a + b", t, se="none"),
     "logistic_firth": lambda t: lw.logistic(arrays(t), t["won"] == "yes", firth=True),
     "poisson_offset": lambda t: lw.poisson("visits ~ a", t, offset="b", cluster="firm"),
+    "gamma": lambda t: lw.glm("c ~ a + g", t, family="gamma", link="inverse", se="HC1"),
+    "negative_binomial": lambda t: lw.glm("c ~ a + g", t, family="negative_binomial"),
+    "probit_trials": lambda t: lw.glm("cbind(visits, w) ~ a", t, family="binomial", link="probit"),
+    "poisson_dropped": lambda t: lw.poisson("I(visits * (w > 1)) ~ a + C(w)", t, separation="drop"),
+    "tweedie_lasso": lambda t: lw.glm(
+        "visits ~ a + g", t, family="tweedie", power=1.5, penalty=None, l1_ratio=1, folds=3
+    ),
+    "multinomial": lambda t: lw.multinomial("g ~ a + b", t),
+    "multinomial_ridge": lambda t: lw.multinomial("g ~ a + b", t, penalty=0.1),
     "moments_arrays": lambda t: lw.Moments().update(arrays(t), targets(t), t["w"]),
     "moments_ordered": lambda t: lw.Moments().update("y ~ a + g", ordered(with_gap(t))),
     "moments_empty": lambda t: lw.Moments(),

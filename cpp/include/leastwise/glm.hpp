@@ -1,44 +1,61 @@
-// Logistic and Poisson regression by maximum likelihood.
+// Generalised linear models by maximum likelihood.
 #pragma once
 
 #include <functional>
 #include <limits>
 
+#include "leastwise/family.hpp"
 #include "leastwise/reweighted.hpp"
 
 namespace leastwise {
 
-enum class Family {
-  logistic,  ///< The response is 0 or 1.
-  poisson,   ///< The response is not negative.
+/// Weights, which must be positive, multiply each row's log-likelihood. The two further columns are
+/// subject to the table's selection.
+struct GlmRows {
+  Dataset data;
+  std::optional<Column> offset = {};
+  /// How many rows each one stands for, which share its weight. Only the log-likelihood's constant
+  /// depends on it.
+  std::optional<Column> copies = {};
 };
 
 struct GlmOptions {
-  Family family = Family::logistic;
+  Family family;
   bool intercept = true;
   bool firth = false;  ///< Adds half the log-determinant of the information; logistic only.
+  bool estimate_theta = false;  ///< Of a negative binomial, whose parameter is then ignored.
 };
 
-/// Thrown where the likelihood rises for ever along some direction.
-struct Separated : std::invalid_argument {
-  Separated(std::vector<Index> columns, bool complete);
-  std::vector<Index> columns;  ///< The predictors in that direction; none if it is the bias alone.
-  bool complete;               ///< Whether every row is predicted perfectly.
+/// A direction in which no row's likelihood falls and some row's rises (Albert and Anderson 1984).
+struct Separation {
+  std::vector<Index> columns;  ///< The predictors that matter in it; none if it is the bias alone.
+  bool complete = false;       ///< Whether every row is predicted perfectly.
+  Solution direction;
+  double threshold = 0;  ///< The rows that are predicted perfectly have margins above this.
+};
+
+/// Thrown where the likelihood has no maximum.
+struct Separated : std::invalid_argument, Separation {
+  explicit Separated(Separation separation);
 };
 
 struct GlmFit {
-  Solution solution;  ///< Its covariance, `root · rootᵀ`, inverts the information.
+  /// At a dispersion of 1 its covariance, `root · rootᵀ`, inverts the expected information. A
+  /// multinomial fit has coefficients for each class but the first, and its root has the rows of
+  /// one class after those of another.
+  Solution solution;
+  Family family;  ///< With the estimate of θ, which is infinite for a Poisson fit.
   double deviance = 0;
   double null_deviance = 0;  ///< Of the bias and the offset alone.
   double log_likelihood = 0;
-  double weight = 0;  ///< Σw.
+  double pearson = 0;  ///< Σ w (y − μ)² / V(μ).
+  double weight = 0;   ///< Σw.
+  double theta_error = 0;
   Index iterations = 0;
 };
 
-/// Weights, which must be positive, multiply each row's log-likelihood. The offset is subject to
-/// the table's selection. Throws `Separated`, `NotConverged`, `NotFinite` or
-/// `std::invalid_argument`.
-GlmFit glm(const Dataset& data, const std::optional<Column>& offset, const GlmOptions& options);
+/// Throws `Separated`, `NotConverged`, `NotFinite` or `std::invalid_argument`.
+GlmFit glm(const GlmRows& rows, const GlmOptions& options);
 
 // The rest fits rows that live elsewhere. The driver asks a query, each batch of rows answers it
 // with `glm_pass`, and the answers are added up.
@@ -46,62 +63,59 @@ GlmFit glm(const Dataset& data, const std::optional<Column>& offset, const GlmOp
 struct GlmQuery {
   enum class Kind {
     start,        ///< Sums whose Newton step from zero fits a guess of each row's own predictor.
-    likelihood,   ///< Sums of half the deviance at `theta`.
-    firth,        ///< The same, with the adjustments that the leverages from `root` imply.
+    likelihood,   ///< Sums of half the deviance at each of `points` values of θ.
+    firth,        ///< The same at one, with the adjustments that the leverages from `root` imply.
+    levers,       ///< The rows whose own predictors are least certain under `root`.
+    shape,        ///< The sums for a negative binomial's θ.
     margins,      ///< The range of the rows' margins along the direction `theta`.
     overlap,      ///< Moments of the kept predictors and zᵀθ, over margins of at most `level`.
     information,  ///< Moments of the same columns, under the working weights at `theta`.
   };
   Kind kind = Kind::likelihood;
-  Family family = Family::logistic;
+  Family family;
   Basis basis;
-  std::vector<double> theta;
-  bool curvature = true;
-  bool survey = false;  ///< Whether to find the totals and the reach too.
-  double level = 0;     ///< For `start`, a typical response.
-  Matrix<double> root;  ///< For `firth`, of the inverse information.
+  std::vector<double> theta;  ///< Point after point, and within each, predictor after predictor.
+  Index points = 1;
+  Index curved = 1;  ///< How many of the first points' curvatures are wanted.
+  Information information = Information::observed;
+  bool survey = false;       ///< Whether to find the totals and the reach too.
+  double level = 0;          ///< For `start`, a typical response.
+  double reference = 0;      ///< For a survey, a linear predictor.
+  Matrix<double> root = {};  ///< Of the inverse information.
 };
 
 /// Sums that do not depend on the coefficients.
 struct GlmTotals {
   double rows = 0;
-  double offsets = 0;    ///< The number of rows whose offset is not zero.
-  double weight = 0;     ///< Σ w.
-  double response = 0;   ///< Σ w y.
-  double entropy = 0;    ///< Σ w y log y.
-  double saturated = 0;  ///< The log-likelihood of a model that fits every row exactly.
+  double copies = 0;
+  double offsets = 0;         ///< The number of rows whose offset is not zero.
+  double weight = 0;          ///< Σ w.
+  double response = 0;        ///< Σ w y.
+  double reference_loss = 0;  ///< Half the deviance, were every predictor the reference.
+  double constant = 0;        ///< The log-likelihood's part that depends on y alone.
 
   void add(const GlmTotals& other);
 };
 
 struct GlmSums {
-  Sums sums;
+  SeveralSums sums;  ///< Its totals are each point's loss, and then Pearson's statistic.
   GlmTotals totals;
   /// A row's margin is how fast its likelihood moves towards its supremum along a direction.
   double least_margin = std::numeric_limits<double>::infinity();
   double greatest_margin = -std::numeric_limits<double>::infinity();
   ExtendedMoments moments;
+  ShapeSums shape;
+  /// A column for each lever: how much it might matter, its predictor, its response, and z · root.
+  Matrix<double> levers;
 
   void add(const GlmSums& other);
 };
 
-GlmSums glm_pass(const Dataset& data, const std::optional<Column>& offset, const GlmQuery& query);
+GlmSums glm_pass(const GlmRows& rows, const GlmQuery& query);
 
 using GlmPass = std::function<GlmSums(const GlmQuery&)>;
 
 /// `moments` are those of all the rows, and `pass` answers a query for all the rows.
 GlmFit glm(ExtendedMoments moments, const GlmPass& pass, const GlmOptions& options);
-
-/// What a fitted model implies for single rows, given their linear predictors.
-enum class RowFigure {
-  mean,      ///< The probability or the rate. It does not use the response.
-  variance,  ///< Likewise.
-  residual,  ///< The response minus the mean, without cancellation.
-  deviance,
-};
-
-/// Writes the figure of each of `count` rows. NaN gives NaN.
-void glm_figures(Family family, RowFigure figure, const double* y, const double* predictors,
-                 double* out, Index count);
 
 }  // namespace leastwise

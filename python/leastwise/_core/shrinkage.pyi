@@ -10,6 +10,10 @@ class Scaling(Record):
     units: str
     penalty_factor: Floats = ...
 
+class Bounds(Record):
+    lower: Floats = ...
+    upper: Floats = ...
+
 class Path(Record):
     center: Floats
     levels: Floats
@@ -69,6 +73,7 @@ class Sample:
         l1_ratio: float,
         penalties: Floats,
         estimate_digits: bool,
+        bounds: Bounds,
         /,
     ) -> PenaltyPath: ...
 

@@ -12,6 +12,7 @@ from .._types import Data, Floats, Integers
 from ..errors import NeedsRowsError
 from ..fits.base import Fit
 from ..inputs.batches import take_rows
+from ..inputs.classes import reading_of
 from ..inputs.folds import fold_labels
 from ..inputs.formula.relearning import learns
 from ..inputs.per_row import NUMBER_OPTIONS
@@ -51,6 +52,7 @@ class Candidate:
             del per_row["absorb"]  # so that a formula's bar is refused
         self.options, self._per_row = options, per_row
         intercept, missing = options.get("intercept", True), options.get("missing")
+        binary, event = reading_of(self.traits.family(options), options.get("event"))
         self._read_with = partial(
             open_table,
             "Cross-validation",
@@ -58,8 +60,8 @@ class Candidate:
             y,
             intercept,
             missing,
-            binary=self.traits.binary,
-            event=options.get("event"),
+            binary=binary,
+            event=event,
         )
         return self._read_with(per_row)
 

@@ -224,11 +224,11 @@ class Fit(Record):
     def summary(self, level: float = 0.95) -> Summary:
         """Report the fit as a table, for the terminal or a notebook, with intervals at `level`."""
         columns = self._columns(check_level(level))
-        return summarize(self.title, self._facts(), self.names, columns, self.outputs)
+        return summarize(self.title, self._facts(), self.names, columns, self.coef_columns)
 
     def to_frame(self, level: float = 0.95) -> Any:
         """Return the summary's table of coefficients as a data frame."""
-        return coefficient_frame(self.schema, self._columns(check_level(level)), self.outputs)
+        return coefficient_frame(self.schema, self._columns(check_level(level)), self.coef_columns)
 
     def plot(
         self,
@@ -258,8 +258,13 @@ class Fit(Record):
 
     @property
     def outputs(self) -> tuple[str, ...]:
-        """The name of each column of a 2-D `coef`, and otherwise nothing."""
+        """The name of each column of a 2-D prediction, and otherwise nothing."""
         return self.schema.responses if self.schema.many_responses else ()
+
+    @property
+    def coef_columns(self) -> tuple[str, ...]:
+        """The same for `coef`."""
+        return self.outputs
 
     @property
     def is_serial(self) -> bool:
@@ -368,18 +373,21 @@ class Fit(Record):
                     batch.X, interval=interval, level=level, unseen=unseen, **batch.options
                 ),
             )
-        nothing = np.empty((0, *self.coef.shape[1:]))
+        nothing = self._no_rows()
         return Prediction(mean=nothing, lower=nothing, upper=nothing) if interval else nothing
 
     def _batch_residuals(self, batch: Batch) -> Floats:
         if batch.is_empty:
-            return np.empty((0, *self.coef.shape[1:]))
+            return self._no_rows()
         return self.residuals(batch.X, batch.y, **batch.options)
 
     def _required_effects(self) -> Absorbed:
         if self.absorbed is None:
             raise ValueError("This fit has no fixed effects, so new rows cannot have absorb=.")
         return self.absorbed
+
+    def _no_rows(self) -> Floats:
+        return np.empty((0, len(self.outputs)) if self.outputs else 0)
 
     def _new_offset(self, X: Data, given: Data, length: int) -> Array:
         offset = reread_option(self.schema, X, "offset", given, length)

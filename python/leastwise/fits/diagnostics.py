@@ -15,7 +15,7 @@ from .estimates import along_rows
 from .hypotheses import HypothesisTest, refer
 from .summary import Section
 
-_LEAST_SLACK = 1e-10  # a leverage closer to 1 than this leaves a residual of mere rounding
+LEAST_SLACK = 1e-10  # a leverage closer to 1 than this leaves a residual of mere rounding
 
 
 @saved(
@@ -41,9 +41,9 @@ class Diagnostics(ArrayRecord):
 
     def __repr__(self) -> str:
         facts = {
-            "Largest leverage": _largest(self.leverage),
-            "Largest |studentized|": _largest(np.abs(self.studentized)),
-            "Largest Cook's distance": _largest(self.cooks_distance),
+            "Largest leverage": largest(self.leverage),
+            "Largest |studentized|": largest(np.abs(self.studentized)),
+            "Largest Cook's distance": largest(self.cooks_distance),
             "Durbin–Watson": "; ".join(f"{d:.4g}" for d in np.atleast_1d(self.durbin_watson)),
             "Breusch–Pagan": repr(self.breusch_pagan),
             "Jarque–Bera": repr(self.jarque_bera),
@@ -74,7 +74,7 @@ def diagnose(solution: _core.Solution, rows: Rows, residuals: Floats, sigma: Any
         if solution.rank == solution.n
         else np.minimum(_leverages(solution, rows), 1)
     )
-    slack = along_rows(np.where(leverage > 1 - _LEAST_SLACK, np.nan, 1 - leverage), residuals)
+    slack = along_rows(np.where(leverage > 1 - LEAST_SLACK, np.nan, 1 - leverage), residuals)
     with np.errstate(divide="ignore", invalid="ignore"):
         scaled = residuals / np.where(sigma > 0, sigma, np.nan)
         squares = scaled * scaled
@@ -89,7 +89,7 @@ def diagnose(solution: _core.Solution, rows: Rows, residuals: Floats, sigma: Any
             cooks_distance=rows.spread(
                 internal * along_rows(leverage / solution.rank, slack) / slack
             ),
-            gvif=_gvif(solution, rows.schema),
+            gvif=variance_inflation(solution, rows.schema),
             durbin_watson=np.square(np.diff(scaled, axis=0)).sum(axis=0)
             / (mean_square * solution.n),
             breusch_pagan=_breusch_pagan(rows, squares),
@@ -111,7 +111,7 @@ def _check_own_rows(solution: _core.Solution, rows: Rows, mean_square: Any) -> N
     raise ValueError(f"Diagnostics need the fit's own rows and weights, but {cause}.")
 
 
-def _gvif(solution: _core.Solution, schema: Schema) -> dict[str, float]:
+def variance_inflation(solution: _core.Solution, schema: Schema) -> dict[str, float]:
     """Fox and Monette (1992): the determinants of a term's block of the Gram and of its inverse."""
     encoder, bias = schema.encoder, int(schema.intercept)
     kept = np.ones(len(encoder.names), dtype=bool)
@@ -157,7 +157,7 @@ def _jarque_bera(residuals: Floats, frequency: Array | None, n: int) -> Hypothes
     return refer(n * (third**2 / second**3 / 6 + (fourth / second**2 - 3) ** 2 / 24), 2)
 
 
-def _largest(values: Floats) -> str:
+def largest(values: Floats) -> str:
     if np.isnan(values).all():
         return "nan"
     place = np.unravel_index(np.nanargmax(values), values.shape)

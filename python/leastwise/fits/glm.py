@@ -1,142 +1,178 @@
-"""The results of logistic and Poisson regression."""
+"""The results of generalised linear models without a penalty."""
 
 import math
-from typing import Any, ClassVar
+from typing import Any
 
-from .. import _core
-from .._types import Array, Floats
-from ..errors import describe_rows
-from ..inputs.rows import Rows
+import numpy as np
+
+from .._record import Record
+from .._types import Array, Data, Floats
+from ..errors import listing
+from ..inputs.rows import Block, Rows
 from ..saving import saved
+from .family import FamilyFit
+from .glm_diagnostics import GlmDiagnostics, diagnose_glm
+from .hypotheses import HypothesisTest, refer
 from .inference import InferenceFit
 from .sandwich import Scores
 
 
-@saved("glm", inference="deviance null_deviance loglik iterations weight")
-class GlmFit(InferenceFit):
-    """A generalised linear model with its canonical link. `predict` gives the mean of y."""
+@saved("separated", "n terms")
+class Separated(Record):
+    """What `separation="drop"` left out."""
 
-    family: ClassVar[str]
-    losses: ClassVar[tuple[str, ...]] = ("deviance", "squared")
-    solver: ClassVar[str] = "newton"
+    n: int
+    """The number of rows that were fitted perfectly."""
+    terms: tuple[str, ...]
+    """The columns that singled them out."""
 
-    deviance: float
-    """Twice the log-likelihood that is lost against a model that fits every row exactly."""
-    null_deviance: float
-    """The deviance of the bias and the offset alone."""
-    loglik: float
-    """The log-likelihood at `coef`, without any penalty."""
+    def __str__(self) -> str:
+        return f"{self.n:,} rows left out, which {listing(self.terms, 20)} fit perfectly"
+
+
+@saved("likelihood_fit", inference="iterations")
+class LikelihoodFit(FamilyFit):
+    """A fit at the maximum of a likelihood."""
+
     iterations: int
     """The number of Newton steps over all the rows."""
 
-    weight: float
-    """The sum of the rows' weights."""
-
     @property
-    def e_in(self) -> float:
-        """The in-sample error: the weighted mean deviance."""
-        return self.deviance / self.weight
+    def n_parameters(self) -> int:
+        """How many were estimated, as `aic` and `bic` count them."""
+        return self.solution.rank
 
     @property
     def aic(self) -> float:
         """Akaike's information criterion."""
-        return 2 * self.rank - 2 * self.loglik
+        return 2 * self.n_parameters - 2 * self.loglik
 
     @property
     def bic(self) -> float:
         """The Bayesian information criterion."""
-        return math.log(self.n) * self.rank - 2 * self.loglik
+        return math.log(self.n) * self.n_parameters - 2 * self.loglik
+
+    def _likelihood_facts(self) -> dict[str, Any]:
+        if math.isnan(self.loglik):
+            return {}
+        return {"Log-likelihood": self.loglik, "AIC": self.aic, "BIC": self.bic}
+
+
+@saved("glm", inference="pearson known_dispersion theta_se separated")
+class GlmFit(LikelihoodFit, InferenceFit):
+    """A generalised linear model, with standard errors from the expected information."""
+
+    pearson: float = math.nan
+    """Pearson's statistic, Σ w (y − μ)² / V(μ)."""
+    known_dispersion: float | None = 1.0
+    """The dispersion that classical errors assume, or None if they use `dispersion`."""
+    theta_se: float | None = None
+    """The standard error of `theta`, if that was estimated."""
+    separated: Separated | None = None
 
     @property
-    def _df_unclustered(self) -> float:
-        return math.inf
+    def dispersion(self) -> float:
+        """Pearson's statistic over its degrees of freedom, whether or not the errors use it."""
+        return self.pearson / self.df_resid if self.df_resid > 0 else math.nan
 
-    def _figures(self, figure: str, linear: Floats, y: Array | None = None) -> Floats:
-        return _core.glm_figures(self.family, figure, linear, y)
+    @property
+    def n_parameters(self) -> int:
+        has_scale = self.family in ("gaussian", "gamma") or self.theta_se is not None
+        return self.rank + has_scale
 
-    def inverse_link(self, linear: Floats) -> Floats:
-        return self._figures("mean", linear)
-
-    def row_residuals(self, rows: Rows) -> Floats:
-        return self._figures("residual", self.linear_predictor(rows), rows.take(rows.y).ravel())
-
-    def _losses(self, rows: Rows, loss: str) -> Floats:
-        if loss == "squared":
-            return super()._losses(rows, loss)
-        return self._figures("deviance", self.linear_predictor(rows), rows.take(rows.y).ravel())
-
-    def loss_depends_on(self, loss: str) -> dict[str, str]:
-        return {"family": self.family} if loss == "deviance" else {}
+    def diagnostics(
+        self,
+        X: Data,
+        y: Data = None,
+        *,
+        weights: Data = None,
+        frequency: Data = None,
+        offset: Data = None,
+    ) -> GlmDiagnostics:
+        """Check the fit against its own rows, given as `(X, y)` or as a table."""
+        options = {"weights": weights, "frequency": frequency, "offset": offset, "cluster": None}
+        rows = self.rows_as_fitted(X, y, "drop" if self.n_dropped else None, options)
+        if self.separated:
+            raise ValueError(
+                "This fit left out rows that were fitted perfectly. Remove them from the table "
+                "and fit again, for diagnostics of the rest."
+            )
+        return diagnose_glm(self, rows, self.known_dispersion)
 
     def scores(self, rows: Rows) -> Scores:
         """What a sandwich sums, for the rows in use."""
         linear = self.linear_predictor(rows)
-        scores = self._figures("residual", linear, rows.take(rows.y).ravel())
-        working = self._figures("variance", linear)
-        if (weights := rows.used_weights()) is not None:
+        scores = self.figures("score", linear, rows.take(rows.y).ravel())
+        working = self.figures("working_weight", linear)
+        if self.known_dispersion != 1:
+            scores /= self._error_scale or math.inf
+        if (weights := rows.used_option("weights")) is not None:
             scores *= weights
             working *= weights
         return Scores(scores, working)
 
+    @property
+    def _error_scale(self) -> float:
+        return math.sqrt(self.known_dispersion or self.dispersion)
+
+    @property
+    def _df_unclustered(self) -> float:
+        return self.df_resid if self.known_dispersion is None else math.inf
+
+    def _bounds(
+        self, x: list[Block], linear: Floats, interval: str, level: float, weights: Array | None
+    ) -> tuple[Floats, Floats]:
+        lower, upper = super()._bounds(x, linear, interval, level, weights)
+        if self.link != "inverse":
+            return lower, upper
+        # The mean falls as the predictor rises, and has no bound where that reaches zero.
+        return np.where(linear < 0, np.minimum(upper, -0.0), upper), np.where(
+            linear > 0, np.maximum(lower, 0.0), lower
+        )
+
+    def _describe_theta(self) -> str:
+        text = super()._describe_theta()
+        return f"{text} ± {self.theta_se:.3g}" if (self.theta_se or 0) > 0 else text
+
     def _facts(self) -> dict[str, Any]:
-        return super()._facts() | {
-            "Deviance": f"{self.deviance:.6g} on {self.df_resid:,} degrees of freedom",
-            "Null deviance": self.null_deviance,
-            "Log-likelihood": self.loglik,
-            "AIC": self.aic,
-            "BIC": self.bic,
-        }
+        facts = super()._facts()
+        if self.separated:
+            facts["Separation"] = str(self.separated)
+        facts["Deviance"] = f"{self.deviance:.6g} on {self.df_resid:,} degrees of freedom"
+        if math.isfinite(self.null_deviance):
+            facts["Null deviance"] = self.null_deviance
+        if not self.schema.classes and math.isfinite(self.dispersion):
+            facts["Dispersion"] = f"{self.dispersion:.6g}{self._dispersion_advice()}"
+        return facts | self._likelihood_facts()
+
+    def _dispersion_advice(self) -> str:
+        if self.se_kind != "classical":
+            return ""
+        if self.known_dispersion is None:
+            return ", which the errors allow for"
+        excess: HypothesisTest = refer(self.pearson / self.known_dispersion, self.df_resid)
+        if self.dispersion < 1.2 * self.known_dispersion or excess.pvalue > 0.001:
+            return f", where the errors assume {self.known_dispersion:g}"
+        counts = ', or use family="negative_binomial"' if self.family == "poisson" else ""
+        return f', so these errors are too small. Pass dispersion="estimate" or se="HC1"{counts}'
 
 
 @saved("logistic", inference="firth")
 class LogisticFit(GlmFit):
-    """A logistic regression. `predict` gives the probability of `event`."""
+    """A binomial regression. `predict` gives the probability of `event`, or of a success."""
 
-    title: ClassVar[str] = "Logistic regression"
-    family: ClassVar[str] = "logistic"
-
+    family: str = "binomial"
+    link: str = "logit"
     firth: bool = False
     """Whether the likelihood carried Firth's penalty."""
 
-    @property
-    def classes(self) -> tuple[Any, Any]:
-        """The response's two classes: the other one, then the event."""
-        return self.schema.classes or (0, 1)
-
-    @property
-    def event(self) -> Any:
-        """The class whose probability is modelled."""
-        return self.classes[1]
-
     def _facts(self) -> dict[str, Any]:
-        facts = super()._facts()
-        head = {
-            "Response": facts.pop("Response"),
-            "Event": f"{self.event!r}, against {self.classes[0]!r}",
-        }
-        return head | ({"Penalty": "Firth's"} if self.firth else {}) | facts
+        return super()._facts() | ({"Penalty": "Firth's"} if self.firth else {})
 
 
 @saved("poisson")
 class PoissonFit(GlmFit):
     """A Poisson regression. `predict` gives the expected count."""
 
-    title: ClassVar[str] = "Poisson regression"
-    family: ClassVar[str] = "poisson"
-
-    def _losses(self, rows: Rows, loss: str) -> Floats:
-        check_counts(rows)
-        return super()._losses(rows, loss)
-
-
-def check_counts(rows: Rows) -> None:
-    """Refuse a negative response in the rows in use."""
-    if rows.y.min() >= 0:
-        return
-    negative = rows.spread((rows.take(rows.y).ravel() < 0).astype(float)) == 1
-    if negative.any():
-        row = int(negative.argmax())
-        raise ValueError(
-            f"the response {rows.schema.responses[0]!r} must not be negative, but is "
-            f"{rows.y.ravel()[row]} in {describe_rows(row, int(negative.sum()))}."
-        )
+    family: str = "poisson"
+    link: str = "log"

@@ -37,13 +37,23 @@ class ErrorCurve(ArrayRecord):
         )
 
 
+def choice_facts(cv: ErrorCurve | None) -> dict[str, Any]:
+    """A summary's lines on how an amount was chosen, if it was."""
+    if cv is None:
+        return {}
+    return {
+        "Chosen by": f"{cv.method} error, rule {cv.rule!r}",
+        "Its error": f"{cv.error[cv.chosen]:.6g} ± {cv.se[cv.chosen]:.3g}",
+    }
+
+
 @saved("coefficient_path", "penalties coef l1_ratio schema")
 class CoefficientPath(ArrayRecord):
     """The elastic net's solutions for many penalties."""
 
     penalties: Floats
     coef: Floats
-    """A row for each penalty, in the data's own units, the bias first."""
+    """A row for each penalty, in the data's own units, the bias first. Classes add an axis."""
     l1_ratio: float
 
     schema: Schema
@@ -56,7 +66,8 @@ class CoefficientPath(ArrayRecord):
     @property
     def n_selected(self) -> Array:
         """How many slopes are not zero, for each penalty."""
-        return np.asarray(np.count_nonzero(self.coef[:, self.schema.intercept :], axis=1))
+        used = np.atleast_3d(self.coef[:, self.schema.intercept :]).any(axis=2)
+        return np.asarray(used.sum(axis=1))
 
     def __repr__(self) -> str:
         return (
@@ -91,11 +102,7 @@ class TunedFit(ShrinkageFit):
     """The curve that the choice was made on, or None if the amount was given."""
 
     def _facts(self) -> dict[str, Any]:
-        facts = super()._facts() | self._amount()
-        if cv := self.cv:
-            facts["Chosen by"] = f"{cv.method} error, rule {cv.rule!r}"
-            facts["Its error"] = f"{cv.error[cv.chosen]:.6g} ± {cv.se[cv.chosen]:.3g}"
-        return facts
+        return super()._facts() | self._amount() | choice_facts(self.cv)
 
     def _amount(self) -> dict[str, Any]:
         raise NotImplementedError

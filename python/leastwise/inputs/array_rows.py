@@ -10,9 +10,8 @@ from .._types import Data
 from .arrays import ArrayEncoder, as_numbers
 from .columns import Column
 from .per_row import PerRow, check_aligned, check_length
-from .responses import name_responses, read_response
+from .responses import name_responses, read_outcomes, read_response
 from .rows import NoRowsError, Rows, Schema
-from .tables import read_column
 
 
 def read_arrays(
@@ -28,8 +27,9 @@ def read_arrays(
     x = as_numbers(X, "X")
     classes: Column | None = None
     if as_classes:
-        classes = read_column(y, "y")
-        response = classes.labels.codes
+        outcomes = read_outcomes(y)
+        classes = outcomes if isinstance(outcomes, Column) else None
+        response = outcomes.labels.codes if isinstance(outcomes, Column) else outcomes
     else:
         response = as_numbers(y, "y") if like is None else read_response(y, like)
     if like is None:

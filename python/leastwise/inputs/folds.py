@@ -73,7 +73,8 @@ def assign_folds(
 
     A count deals each consecutive run of that many rows out to the folds in a seeded order, so the
     folds are balanced and a row's fold depends only on its position. With clusters, whole clusters
-    are dealt, in order of first appearance. `contiguous` cuts a series into stretches instead.
+    are dealt, in order of first appearance. Rows of classes are dealt class by class.
+    `contiguous` cuts a series into stretches instead.
     """
     check_seed(seed)
     if fold_labels(folds) is not None:
@@ -89,6 +90,9 @@ def assign_folds(
         codes = (np.arange(count) * wanted // count).astype(np.int32)
     else:
         codes = _core.deal_folds(0, count, wanted, int(seed))
+        if units is None and batches[0].schema.classes:
+            classes = np.concatenate([rows.take(rows.y) for rows in batches])
+            codes[np.argsort(classes, kind="stable")] = codes.copy()
     return Folds(codes if units is None else codes[units], wanted)
 
 

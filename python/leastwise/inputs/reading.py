@@ -8,7 +8,7 @@ import numpy as np
 from .._types import Array, Data
 from .array_rows import read_arrays
 from .batches import Batch, refuse_stream
-from .classes import two_classes, with_events
+from .classes import choose_classes, holds_proportions, with_events, with_trials
 from .expressions import columns_read, numbers_of
 from .formula.encoder import TableEncoder
 from .labels import Labels
@@ -32,7 +32,7 @@ def read_rows(
     `options` holds the per-row arguments that were given: "weights", "frequency" and "offset" are
     numbers; "cluster", "absorb", "by" and "folds" are labels, in one or more columns. With a table
     they may name its columns. With `binary`, the response has exactly two classes and becomes 1
-    for `event` (by default the later).
+    for `event` (by default the later), unless it is proportions or two columns of counts.
 
     `Rows` given as `X` pass through, so that a caller can fit any model to a subset of them.
     Unless rows are being dropped, NaN and infinity in X and y are left for the core's pass to find.
@@ -44,8 +44,10 @@ def read_rows(
     else:
         rows = read_table(X, y, intercept, missing, options, binary)
     if rows.classes is None:
-        return rows
-    classes = two_classes(rows.classes, rows.selection, event)
+        return with_trials(rows, event) if binary else rows
+    if holds_proportions(rows, event):
+        return replace(rows, y=rows.classes.numbers, classes=None)
+    classes = choose_classes(rows.classes, rows.selection, event)
     return with_events(replace(rows, schema=replace(rows.schema, classes=classes)))
 
 
@@ -71,10 +73,14 @@ def reread_rows(
             X, y = y, None
         table = encoder.table_of(X)
     if table is None:
-        rows = read_arrays(X, y, schema.intercept, missing, options, bool(schema.classes), schema)
+        rows = read_arrays(X, y, schema.intercept, missing, options, schema.reads_classes, schema)
     else:
         rows = reread_table(schema, table, Batch(X, y, options), missing)
-    return with_events(rows)
+    if schema.trials and rows.classes is not None:
+        raise ValueError("This fit's response is two columns, of successes and failures.")
+    if schema.classes and rows.classes is None:
+        raise ValueError("This fit's response is one column of classes.")
+    return with_trials(rows) if schema.trials else with_events(rows)
 
 
 def reread_option(schema: Schema, X: Data, name: str, given: Data, length: int) -> Array | None:

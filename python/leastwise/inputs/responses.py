@@ -6,8 +6,9 @@ import numpy as np
 
 from .._types import Array, Data
 from .arrays import as_numbers
+from .columns import Column
 from .rows import Rows, Schema
-from .tables import Table, is_table, series_name
+from .tables import Table, is_table, read_column, series_name
 
 
 def response_names(y: Data) -> tuple[str, ...]:
@@ -34,6 +35,17 @@ def read_response(y: Data, schema: Schema) -> Array:
     if count != len(schema.responses):
         raise ValueError(f"y has {count} columns, but the fit has {len(schema.responses)}.")
     return values
+
+
+def read_outcomes(y: Data) -> Array | Column:
+    """Read labels, or else two columns that count successes and failures."""
+    if is_table(y):
+        is_pair = len(Table(y).names) == 2
+    elif isinstance(y, list | tuple):
+        is_pair = bool(y) and isinstance(y[0], list | tuple) and len(y[0]) == 2
+    else:
+        is_pair = getattr(y, "shape", ())[1:] == (2,)
+    return as_numbers(y, "y") if is_pair else read_column(y, "y")
 
 
 def one_response(schema: Schema) -> Schema:

@@ -69,7 +69,7 @@ class Encoder(Record):
         raise not_finite(f"column {self.names[column]!r}", row, count, is_nan)
 
 
-@saved("schema", "encoder intercept responses many_responses classes options option_columns")
+@saved("schema", "encoder intercept responses many_responses classes trials options option_columns")
 class Schema(Record):
     """All that a fit knows about the form of its input."""
 
@@ -77,7 +77,8 @@ class Schema(Record):
     intercept: bool
     responses: tuple[str, ...] = ("y",)
     many_responses: bool = False  # y was 2-D, so results keep a last axis for the response
-    classes: tuple[Any, Any] | None = None  # of a binary response: the other class, then the event
+    classes: tuple[Any, ...] | None = None  # of the response; of two, the second is the event
+    trials: bool = False  # y was two columns, of successes and failures
     options: tuple[str, ...] = ()  # the per-row options that were given, such as "weights"
     # Those of them that were given by name, with their columns' names.
     option_columns: tuple[tuple[str, tuple[str, ...]], ...] = ()
@@ -91,6 +92,11 @@ class Schema(Record):
     def subtracted(self) -> str | None:
         """The `offset()` of a model without that option. It is taken from y as rows are read."""
         return None if "offset" in self.options else self.encoder.offset
+
+    @property
+    def reads_classes(self) -> bool:
+        """Whether the response is read as a binomial or a multinomial one."""
+        return self.trials or self.classes is not None
 
     def of_response(self, name: str) -> "Schema":
         """Return the schema of one of many responses, taken alone."""
@@ -111,7 +117,8 @@ class Rows:
     weights: Array | None = None  # times the frequencies, and positive in every row in use
     selection: Integers | None = None  # contiguous int64; None means all rows
     n_dropped: int = 0  # rows left out for missing values
-    # "weights" as given, "frequency" and "offset", which are finite where in use.
+    # "weights" as given, "frequency" and "offset", which are finite where in use. With trials,
+    # "weights" includes them, and "copies" is `weights` without them.
     numbers: Mapping[str, Array] = field(default_factory=dict)
     # "cluster", "absorb", "by" and "folds", which are present where in use.
     labels: Mapping[str, tuple[Labels, ...]] = field(default_factory=dict)

@@ -18,10 +18,10 @@ from .formula.transform import State
 from .mistakes import check_totals, place_of
 from .per_row import LABEL_OPTIONS, Names, OptionColumns, PerRow, named_columns
 from .planning import plan
-from .responses import name_responses, read_response
+from .responses import name_responses, read_outcomes, read_response
 from .rows import Rows, Schema
 from .selection import choose_rows
-from .tables import Table, as_table, is_table, read_column
+from .tables import Table, as_table, is_table
 
 
 class OpenTable:
@@ -33,7 +33,7 @@ class OpenTable:
         self._formula, self._y, self._as_classes = formula, batch.y, as_classes
         self._apart: Array | Column | None = None
         if not formula.responses:
-            self._apart = (read_column if as_classes else as_numbers)(batch.y, "y")
+            self._apart = read_outcomes(batch.y) if as_classes else as_numbers(batch.y, "y")
         self._per_row = choose_rows(
             table, formula.columns, self._apart, batch, missing, formula.text is not None
         )
@@ -111,13 +111,13 @@ def reread_table(schema: Schema, table: Table, batch: Batch, missing: str | None
         if name in options and options[name] is None:
             options[name] = Names(names) if name in LABEL_OPTIONS else names[0]
 
-    as_classes = schema.classes is not None
+    as_classes = schema.reads_classes
     response: Array | Column | None = None
     if y is not None or not encoder.responses:
         y = table.native(y) if isinstance(y, str) else y
         if encoder.formula is not None and any(node[0] != "column" for node in encoder.responses):
             raise TypeError(f"The response {schema.responses[0]} comes from the table: omit y.")
-        response = read_column(y, "y") if as_classes else read_response(y, schema)
+        response = read_outcomes(y) if as_classes else read_response(y, schema)
     columns = encoder.columns if response is not None else [name for name, _ in encoder.kinds]
     evaluator, is_formula = encoder.evaluator(table, columns), encoder.formula is not None
     per_row = choose_rows(table, columns, response, Batch(batch.X, y, options), missing, is_formula)
@@ -143,9 +143,9 @@ def _rows(
 def _formula_response(
     evaluator: Evaluator, nodes: tuple[Node, ...], as_classes: bool
 ) -> Array | Column:
-    if as_classes:
-        if len(nodes) > 1:
-            raise ValueError("A response of two classes must be a single column.")
+    if as_classes and len(nodes) != 2:
+        if len(nodes) > 2:
+            raise ValueError("The response must be one column, or cbind(successes, failures).")
         return evaluator.column(nodes[0])
     for node in nodes:
         if is_call(node, ("C",)) or (is_call(node, TRANSFORMS) and transform_of(node).is_basis):

@@ -178,7 +178,7 @@ def _solve(
 def _solve_sparse(
     training: Training, scaling: Scaling, l1_ratio: float, penalties: Floats, with_digits: bool
 ) -> _Part:
-    found = training.sample.elastic_net(scaling, l1_ratio, penalties, with_digits)
+    found = training.sample.elastic_net(scaling, l1_ratio, penalties, with_digits, _core.Bounds())
     part = _Part(
         "active set", found.penalties, found.path, found.digits, found.fold_errors, found.problem
     )

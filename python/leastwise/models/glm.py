@@ -1,149 +1,305 @@
-"""Logistic and Poisson regression."""
+"""Generalised linear models: any family, with any penalty."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import TypeVar
+from typing import Literal, TypeAlias, cast
 
 from .. import _core
-from .._options import Missing, check_switch
+from .._options import Missing, Rule, check_choice, check_switch
 from .._types import Data
-from ..errors import SeparationError, listing
-from ..fits.glm import GlmFit, LogisticFit, PoissonFit, check_counts
-from ..fits.sandwich import ErrorKind, ErrorRequest, request_errors, sandwich
-from ..inputs.responses import one_response
-from ..sources.opening import open_source
-from ..sources.source import Source
+from ..fits.glm import GlmFit, LogisticFit, PoissonFit
+from ..fits.multinomial import MultinomialFit
+from ..fits.penalized_glm import PenalizedGlmFit
+from ..fits.sandwich import ErrorKind, request_errors
+from ..fits.shrinkage import CoefficientPath
+from ..inputs.tables import with_data
+from .generalized.families import Input, read_dispersion, read_family
+from .generalized.likelihood import fit_glm, fit_multinomial
+from .generalized.penalized import Shrinkage, fit_path, fit_penalized
 from .model import Traits
-from .reweighted import reported
+from .shrinkage.options import check_l1_ratio, read_candidates
 
-_G = TypeVar("_G", bound=GlmFit)
+Dispersion: TypeAlias = Literal["estimate"] | float | None
+OnSeparation: TypeAlias = Literal["raise", "drop"]
+
+_MULTINOMIAL = _core.Family(name="multinomial", link="softmax")
 
 
-@Traits(binary=True)
-def logistic(
+@Traits(family=lambda options: options.get("family", "gaussian"))
+def glm(
     X: Data,
     y: Data = None,
     *,
+    data: Data = None,
+    family: str = "gaussian",
+    link: str | None = None,
+    power: float | None = None,
+    theta: float | None = None,
     intercept: bool = True,
     weights: Data = None,
+    frequency: Data = None,
     offset: Data = None,
     missing: Missing = None,
     event: object = None,
     firth: bool = False,
+    dispersion: Dispersion = None,
     se: ErrorKind = "classical",
     cluster: Data = None,
     lags: int | None = None,
+    separation: OnSeparation = "raise",
+    penalty: Data = 0.0,
+    l1_ratio: float = 0.0,
+    standardize: bool = True,
+    penalty_factor: Data = None,
+    bounds: Data = None,
+    folds: Data = 10,
+    rule: Rule = "min",
+    seed: int = 0,
     progress: bool | None = None,
-) -> LogisticFit:
-    """Fit the log-odds of an event by maximum likelihood, to `(X, y)` or `(formula, table)`.
+) -> GlmFit | PenalizedGlmFit:
+    """Fit a function of the mean of y as linear in the columns, to `(X, y)` or `(formula, table)`.
+
+    It minimises deviance / 2N + penalty · (l1_ratio · ‖w‖₁ + (1 − l1_ratio) · ‖w‖² / 2).
+    A penalised or bounded fit has no standard errors.
 
     Args:
         X: The predictors, a row for each observation. A 1-D array is one predictor.
-        y: The response, of exactly two classes: numbers, booleans, text or categories.
-        intercept: Whether to fit a bias.
-        weights: Multipliers of each row's log-likelihood. Zero is the same as deleting the row.
-        offset: A known part of each row's log-odds.
+        y: The response. A binomial one is two classes of any type, proportions, or two columns
+            that count successes and failures.
+        family: "gaussian", "binomial", "poisson", "negative_binomial", "gamma" or "tweedie".
+        link: The default comes first. Gaussian: "identity", "log" or "inverse". Binomial: "logit",
+            "probit" or "cloglog". Gamma: "log", "identity" or "inverse". The rest: "log".
+        power: A Tweedie variance is in proportion to the mean to this power, 1 or more.
+        theta: A negative binomial variance is μ + μ² / θ. By default θ is estimated.
+        intercept: Whether to fit a bias, which is never penalised.
+        weights: Multipliers of each row's log-likelihood, such as the trials behind a proportion.
+            Zero is the same as deleting the row.
+        frequency: How many times each row occurs.
+        offset: A known part of each row's linear predictor, such as the logarithm of its exposure.
         missing: "raise" refuses NaN, the default for arrays. "drop" leaves those rows out.
-        event: The class whose probability is modelled; by default the later of the two.
-        firth: Whether to add Firth's penalty, which reduces bias and always gives a finite fit.
-        se: "classical" trusts the model. "HC0" to "HC3" do not, and "HAC" also allows for
-            correlation between rows up to `lags` apart.
+        event: Of two classes, the one whose probability is modelled; by default the later.
+        firth: Whether to add Firth's penalty to a logistic fit. It reduces bias and always gives
+            a finite fit.
+        dispersion: "estimate" scales classical errors by Pearson's statistic, as is the default
+            for the Gaussian, gamma and Tweedie families. A number is taken as known.
+        se: "classical" trusts the family's variance. "HC0" to "HC3" do not, and "HAC" also allows
+            for correlation between rows up to `lags` apart.
         cluster: One or two columns of labels, for errors that allow correlation within each label.
         lags: See `se`.
+        separation: Where some rows can be fitted perfectly, "raise" refuses, and "drop" leaves out
+            those rows and the terms that single them out.
+        penalty: A number, a sequence to choose from, or None to choose from 100 values.
+        l1_ratio: From 0, which is ridge, to 1, which is the lasso.
+        standardize: Whether w is the slopes times their columns' deviations, or the raw slopes.
+        penalty_factor: A multiplier of the penalty for each column, as in `elastic_net`.
+        bounds: (lower, upper) for the slopes: each a number, a sequence, a dict by name or None.
+        folds: With `rule` and `seed`, how a penalty is chosen, as in `elastic_net`. The error is
+            the held-out deviance. A count of folds is stratified by class, for rows in memory.
         progress: Whether each pass over batches shows a bar, as in `ols`.
 
     Raises:
-        SeparationError: Some columns predict the class perfectly, so there is no maximum.
+        SeparationError: Some columns fit some rows perfectly, so there is no maximum.
     """
+    y = with_data(X, y, data)
+    law = read_family(family, link, power, theta)
     check_switch("firth", firth)
-    options = {"weights": weights, "offset": offset, "cluster": cluster}
-    request, job = request_errors(se, cluster is not None, lags), "logistic regression"
-    source = open_source(
-        X, y, intercept, missing, options, progress, rereads=job, binary=True, event=event
+    check_choice("separation", separation, ("raise", "drop"))
+    if firth and law.link != "logit":
+        raise ValueError("firth=True is only for logistic regression.")
+    known = read_dispersion(dispersion, family)
+    request = request_errors(se, cluster is not None, lags)
+    options = {"weights": weights, "frequency": frequency, "offset": offset, "cluster": cluster}
+    given = Input(X, y, intercept, missing, options, progress, event)
+    shrinkage = Shrinkage.of(penalty, l1_ratio, standardize, penalty_factor, bounds, folds, rule)
+    if shrinkage is None:
+        return fit_glm(*given.open(law), known, request, separation, bool(firth))
+    if request or dispersion is not None:
+        raise ValueError(
+            "A penalised or bounded fit has no standard errors, so it takes no se=, cluster= or "
+            "dispersion=."
+        )
+    if firth or separation != "raise":
+        raise ValueError('firth=True and separation="drop" cannot go with a penalty or bounds.')
+    return fit_penalized(*given.open(law, shrinkage.folds, seed), shrinkage)
+
+
+@Traits(family=lambda options: "binomial")
+def logistic(
+    X: Data,
+    y: Data = None,
+    *,
+    data: Data = None,
+    intercept: bool = True,
+    weights: Data = None,
+    frequency: Data = None,
+    offset: Data = None,
+    missing: Missing = None,
+    event: object = None,
+    firth: bool = False,
+    dispersion: Dispersion = None,
+    se: ErrorKind = "classical",
+    cluster: Data = None,
+    lags: int | None = None,
+    separation: OnSeparation = "raise",
+    penalty: Data = 0.0,
+    l1_ratio: float = 0.0,
+    standardize: bool = True,
+    penalty_factor: Data = None,
+    bounds: Data = None,
+    folds: Data = 10,
+    rule: Rule = "min",
+    seed: int = 0,
+    progress: bool | None = None,
+) -> LogisticFit | PenalizedGlmFit:
+    """Fit the log-odds of an event: `glm` with the binomial family and the logit link."""
+    y = with_data(X, y, data)
+    fit = glm(
+        X,
+        y,
+        family="binomial",
+        intercept=intercept,
+        weights=weights,
+        frequency=frequency,
+        offset=offset,
+        missing=missing,
+        event=event,
+        firth=firth,
+        dispersion=dispersion,
+        se=se,
+        cluster=cluster,
+        lags=lags,
+        separation=separation,
+        penalty=penalty,
+        l1_ratio=l1_ratio,
+        standardize=standardize,
+        penalty_factor=penalty_factor,
+        bounds=bounds,
+        folds=folds,
+        rule=rule,
+        seed=seed,
+        progress=progress,
     )
-    fit = _fit(LogisticFit, source, request, bool(firth))
-    return replace(fit, firth=True) if firth else fit
+    return cast(LogisticFit | PenalizedGlmFit, fit)
 
 
-@Traits()
+@Traits(family=lambda options: "poisson")
 def poisson(
     X: Data,
     y: Data = None,
     *,
+    data: Data = None,
     intercept: bool = True,
     weights: Data = None,
+    frequency: Data = None,
     offset: Data = None,
     missing: Missing = None,
+    dispersion: Dispersion = None,
     se: ErrorKind = "classical",
     cluster: Data = None,
     lags: int | None = None,
+    separation: OnSeparation = "raise",
+    penalty: Data = 0.0,
+    l1_ratio: float = 0.0,
+    standardize: bool = True,
+    penalty_factor: Data = None,
+    bounds: Data = None,
+    folds: Data = 10,
+    rule: Rule = "min",
+    seed: int = 0,
     progress: bool | None = None,
-) -> PoissonFit:
-    """Fit the logarithm of a mean count by maximum likelihood, to `(X, y)` or `(formula, table)`.
+) -> PoissonFit | PenalizedGlmFit:
+    """Fit the logarithm of a mean count: `glm` with the Poisson family. y need not be whole."""
+    y = with_data(X, y, data)
+    fit = glm(
+        X,
+        y,
+        family="poisson",
+        intercept=intercept,
+        weights=weights,
+        frequency=frequency,
+        offset=offset,
+        missing=missing,
+        dispersion=dispersion,
+        se=se,
+        cluster=cluster,
+        lags=lags,
+        separation=separation,
+        penalty=penalty,
+        l1_ratio=l1_ratio,
+        standardize=standardize,
+        penalty_factor=penalty_factor,
+        bounds=bounds,
+        folds=folds,
+        rule=rule,
+        seed=seed,
+        progress=progress,
+    )
+    return cast(PoissonFit | PenalizedGlmFit, fit)
 
-    Args:
-        X: The predictors, a row for each observation. A 1-D array is one predictor.
-        y: The response, which is not negative. It need not be whole.
-        intercept: Whether to fit a bias.
-        weights: Multipliers of each row's log-likelihood. Zero is the same as deleting the row.
-        offset: A known part of each row's log mean, such as the logarithm of its exposure.
-        missing: "raise" refuses NaN, the default for arrays. "drop" leaves those rows out.
-        se: "classical" takes the variance to equal the mean. "HC0" to "HC3" do not, and "HAC"
-            also allows for correlation between rows up to `lags` apart.
-        cluster: One or two columns of labels, for errors that allow correlation within each label.
-        lags: See `se`.
-        progress: Whether each pass over batches shows a bar, as in `ols`.
 
-    Raises:
-        SeparationError: Some columns single out rows whose counts are all zero, so there is no
-            maximum.
+@Traits(family=lambda options: "multinomial")
+def multinomial(
+    X: Data,
+    y: Data = None,
+    *,
+    data: Data = None,
+    intercept: bool = True,
+    weights: Data = None,
+    frequency: Data = None,
+    missing: Missing = None,
+    penalty: Data = 0.0,
+    l1_ratio: float = 0.0,
+    standardize: bool = True,
+    penalty_factor: Data = None,
+    folds: Data = 10,
+    rule: Rule = "min",
+    seed: int = 0,
+    progress: bool | None = None,
+) -> MultinomialFit | PenalizedGlmFit:
+    """Fit the probabilities of two or more classes. The options are those of `glm`.
+
+    Without a penalty, `coef` has a column for each class but the first, of the log-odds against
+    that one. With one it has a column for every class, so that no class is special.
     """
-    options = {"weights": weights, "offset": offset, "cluster": cluster}
-    request, job = request_errors(se, cluster is not None, lags), "poisson regression"
-    source = open_source(
-        X, y, intercept, missing, options, progress, rereads=job, check=check_counts
+    y = with_data(X, y, data)
+    given = Input(X, y, intercept, missing, {"weights": weights, "frequency": frequency}, progress)
+    shrinkage = Shrinkage.of(penalty, l1_ratio, standardize, penalty_factor, None, folds, rule)
+    if shrinkage is None:
+        return fit_multinomial(*given.open(_MULTINOMIAL))
+    return fit_penalized(*given.open(_MULTINOMIAL, shrinkage.folds, seed), shrinkage)
+
+
+def glm_path(
+    X: Data,
+    y: Data = None,
+    *,
+    data: Data = None,
+    family: str = "gaussian",
+    link: str | None = None,
+    power: float | None = None,
+    theta: float | None = None,
+    l1_ratio: float = 1.0,
+    penalties: Data = None,
+    intercept: bool = True,
+    weights: Data = None,
+    frequency: Data = None,
+    offset: Data = None,
+    missing: Missing = None,
+    event: object = None,
+    standardize: bool = True,
+    penalty_factor: Data = None,
+    bounds: Data = None,
+    progress: bool | None = None,
+) -> CoefficientPath:
+    """Fit each of `penalties`, in the order given. The other options are those of `glm`.
+
+    By default there are 100, falling from the least at which every penalised slope is zero.
+    `family="multinomial"` gives `coef` a last axis for the classes.
+    """
+    y = with_data(X, y, data)
+    plain = family == "multinomial" and all(x is None for x in (link, power, theta, offset, bounds))
+    law = _MULTINOMIAL if plain else read_family(family, link, power, theta)
+    options = {"weights": weights, "frequency": frequency, "offset": offset}
+    given = Input(X, y, intercept, missing, options, progress, event)
+    candidates, l1_ratio = read_candidates(penalties, "penalties"), check_l1_ratio(l1_ratio)
+    return fit_path(
+        *given.open(law), Shrinkage(candidates, l1_ratio, standardize, penalty_factor, bounds)
     )
-    return _fit(PoissonFit, source, request)
-
-
-def _fit(kind: type[_G], source: Source, request: ErrorRequest | None, firth: bool = False) -> _G:
-    source.schema = schema = one_response(source.schema)
-    found = _core.glm(source, kind.family, schema.intercept, firth)
-    if isinstance(found, _core.Separation):
-        names = [schema.encoder.names[j] for j in found.columns]
-        raise _separation(kind.family, schema.responses[0], names, found.complete)
-    fit = kind(
-        schema=schema,
-        solution=found.solution,
-        n_dropped=source.n_dropped,
-        deviance=found.deviance,
-        null_deviance=found.null_deviance,
-        loglik=found.loglik,
-        iterations=found.iterations,
-        weight=found.weight,
-    )
-    reported(fit)
-    if request is None:
-        return fit
-    return replace(fit, errors=sandwich(source, fit.solution, fit.scores, request))
-
-
-def _separation(
-    family: str, response: str, names: Sequence[str], complete: bool
-) -> SeparationError:
-    one = len(names) == 1
-    subject = f"column {names[0]!r}" if one else f"a combination of columns {listing(names, 20)}"
-    remove = f"Remove {'it' if one else 'one of them'}, merge rare categories"
-    if family == "logistic" and names:
-        extent = "every row (complete" if complete else "some rows (quasi-complete"
-        cause = f"{subject} predicts {response!r} perfectly in {extent} separation)"
-        advice = f"{remove}, or pass firth=True for a finite fit."
-    elif family == "logistic":
-        cause = f"{response!r} has the same class in every row in use"
-        advice = "Pass firth=True for a finite fit."
-    elif names:
-        cause = f"{subject} separates rows in which {response!r} is always 0"
-        advice = f"{remove}, or leave those rows out."
-    else:
-        cause, advice = f"{response!r} is 0 in every row in use", "There is no rate to model."
-    return SeparationError(f"{cause}, so the likelihood has no maximum.\n{advice}")

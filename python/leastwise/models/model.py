@@ -30,8 +30,8 @@ class Shortcuts:
 class Traits:
     """A model that has these also takes `Rows` as its X, so that subsets copy nothing."""
 
-    binary: bool = False
-    """The response has two classes, of which `event=` chooses one."""
+    family: Callable[[Options], str] = lambda options: "gaussian"
+    """The response's family under the options, which says how it is read."""
     own_losses: tuple[str, ...] = ()
     """The values of `loss=` that are the model's option, and not a way to score it."""
     is_serial: Callable[[Options], bool] = lambda options: options.get("se") == "HAC"

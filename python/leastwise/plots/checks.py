@@ -8,7 +8,7 @@ import numpy as np
 
 from .._types import Array, Data, Floats
 from ..fits.base import Fit
-from ..fits.glm import PoissonFit
+from ..fits.family import FamilyFit
 from ..fits.least_squares import LeastSquaresFit
 from ..fits.quantile import QuantileFit
 from .canvas import GUIDE, HOLLOW, expect, finish, new_figure, panel
@@ -96,9 +96,8 @@ def _draw_trend(ax: Axes, x: Floats, y: Floats, weights: Array | None) -> None:
 
 def _scaled_residuals(sample: Sample) -> tuple[Floats, str, Array | None]:
     """Residuals that have one variance if the model holds, their name, and the weights left."""
-    if isinstance(sample.fit, PoissonFit):
-        deviations = np.sqrt(np.where(sample.fitted > 0, sample.fitted, np.nan))
-        return sample.residuals / deviations, "Pearson residual", sample.weights
+    if isinstance(sample.fit, FamilyFit) and not sample.fit.schema.classes:
+        return sample.fit.row_figures("pearson", sample.rows), "Pearson residual", sample.weights
     weights = sample.rows.used_option("weights")
     if weights is None or sample.is_binary or isinstance(sample.fit, QuantileFit):
         return sample.residuals, "Residual", sample.weights

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._types import Array, Floats
 from ..fits.base import Interval
-from ..fits.glm import PoissonFit
+from ..fits.family import FamilyFit
 from .predictors import new_rows
 from .sample import Sample
 
@@ -48,4 +48,4 @@ def heights(sample: Sample) -> tuple[Floats, Floats, str]:
 
 
 def _shows_rates(sample: Sample) -> bool:
-    return isinstance(sample.fit, PoissonFit)
+    return isinstance(sample.fit, FamilyFit) and sample.fit.link == "log"

@@ -10,7 +10,7 @@ from .._types import Data, Floats
 from ..errors import listing
 from ..fits.base import Fit
 from ..fits.bayes import BayesFit
-from ..fits.glm import LogisticFit
+from ..fits.family import FamilyFit
 from ..fits.quantile import QuantileFit
 from ..inputs.reading import reread_rows
 from .canvas import expect, plain
@@ -59,15 +59,15 @@ class Sample:
 
     @property
     def is_binary(self) -> bool:
-        return isinstance(self.fit, LogisticFit)
+        return isinstance(self.fit, FamilyFit) and self.fit.family == "binomial"
 
     @property
     def response(self) -> str:
         """The label of an axis that shows y."""
         schema = self.fit.schema
         name = plain(schema.responses[self.output if schema.many_responses else 0])
-        if isinstance(self.fit, LogisticFit):
-            return f"P({name} = {plain(self.fit.event, 20)})"
+        if schema.classes:
+            return f"P({name} = {plain(schema.classes[1], 20)})"
         return name
 
     @property

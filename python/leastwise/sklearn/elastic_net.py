@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core import Bounds
 from .._types import Data, Floats
 from ..fits.base import Fit
 from ..inputs.rows import Rows
@@ -152,7 +153,7 @@ class LassoCV(WeightedRegressor):
                 is_whole = len(split.tested) == split.folds
                 whole = training if is_whole else read_training(rows, None, True, None, None)
                 alphas = self._candidates(whole)
-            solution = training.sample.elastic_net(scaling, 1.0, alphas, False)
+            solution = training.sample.elastic_net(scaling, 1.0, alphas, False, Bounds())
             errors.append(solution.fold_errors[:, split.tested])
         assert alphas is not None
         roots = np.hstack(errors)

@@ -39,6 +39,8 @@ class LogisticClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
                 if "exactly two classes" in str(error):
                     raise _not_binary(y, error) from None
                 raise
+            if rows.schema.classes is None:
+                raise _not_binary(y, ValueError("y must hold two classes."))
             self._keep([logistic(rows, firth=self.firth)], rows)
             self.classes_ = np.array(rows.schema.classes, dtype=np.asarray(y).dtype)
             self.intercept_ = np.atleast_1d(self.intercept_)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..inputs.array_rows import read_arrays
 from ..inputs.batches import Batch
+from ..inputs.classes import Proportions, holds_proportions, with_trials
 from ..inputs.formula.functions import transform_of
 from ..inputs.formula.learning import Findings, Levels, finish_transforms, transforms_in
 from ..inputs.formula.pile import Pile
@@ -46,7 +47,11 @@ class BatchReader:
             states = {**self.states, **finish_transforms(found.summaries)}
             rows = opened.rows(open_encoder(self.formula, found, states), self.option_columns)
             factors = {node: x for node, x in found.summaries.items() if type(x) is Levels}
-        return rows, Coding(rows.schema, self.formula, factors, found_classes(rows))
+        if self.binary:
+            if holds_proportions(rows, self.event):
+                raise Proportions
+            rows = with_trials(rows, self.event)
+        return rows, Coding(rows.schema, self.formula, factors, found_classes(rows, self.event))
 
     def survey(self, batch: Batch) -> Findings:
         """Summarise the batch for the transforms that are next to be learnt."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import listing
-from ..inputs.classes import two_classes
+from ..inputs.classes import EVERY_CLASS, MOST_CLASSES, choose_classes
 from ..inputs.columns import from_codes
 from ..inputs.formula.encoder import Layout, TableEncoder
 from ..inputs.formula.learning import Findings, Levels, build_encoder, column_names
@@ -57,8 +57,8 @@ class Coding:
                 schema = replace(schema, encoder=open_encoder(self.formula, survey, self._states))
         if classes and other.classes:
             classes += other.classes
-            if len(classes.found) > 2:
-                _choose_classes(schema, classes, None)
+            if len(classes.found) > MOST_CLASSES:
+                _choose_classes(schema, classes, EVERY_CLASS)
         return Coding(schema, self.formula, factors, classes)
 
     def settle(self, intercept: bool, event: object = None) -> Schema:
@@ -86,13 +86,14 @@ class Coding:
         return self.schema.encoder
 
 
-def found_classes(rows: Rows) -> Levels | None:
+def found_classes(rows: Rows, event: object) -> Levels | None:
     """Return the classes of the rows in use, if their response is still one of labels."""
     if (column := rows.classes) is None:
         return None
     found = drop_unused(column.labels, rows.selection).levels
-    if len(found) > 2 or np.inf in found or -np.inf in found:
-        two_classes(column, rows.selection, None)
+    most = MOST_CLASSES if event is EVERY_CLASS else 2
+    if len(found) > most or np.inf in found or -np.inf in found:
+        choose_classes(column, rows.selection, event)
     return Levels(found, column.labels.levels if column.declared else None, column.categorical, 0)
 
 
@@ -142,7 +143,7 @@ def _content(formula: Formula) -> tuple[set[tuple[Node, ...]], set[Node]]:
     return terms, set(formula.responses)
 
 
-def _choose_classes(schema: Schema, classes: Levels, event: object) -> tuple[Any, Any]:
+def _choose_classes(schema: Schema, classes: Levels, event: object) -> tuple[Any, ...]:
     codes = np.arange(len(classes.found), dtype=np.int32)
     subject = f"the response {schema.responses[0]!r}"
-    return two_classes(from_codes(codes, classes.found, subject, declared=True), None, event)
+    return choose_classes(from_codes(codes, classes.found, subject, declared=True), None, event)

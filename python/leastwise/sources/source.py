@@ -45,6 +45,10 @@ class Source:
         """For each fold, the other rows and its own, with transforms learnt from the former."""
         raise NotImplementedError
 
+    def fold_rows(self) -> Iterator[tuple["Source", "Source"]]:
+        """The same, as sources that can `reduce`."""
+        return self.relearnt_folds()
+
     def repeats(self) -> "Repeats":
         """Count the rows as their frequencies say."""
         return self.reduce(Repeats.of)

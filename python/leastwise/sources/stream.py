@@ -17,6 +17,7 @@ from .coding import Coding
 from .moments import MomentsSource
 from .scan import Scan, Visited
 from .source import Repeats, Source, T, add_by_key
+from .subset import SubsetSource
 from .tally import Tally, tally_batches
 
 
@@ -46,7 +47,14 @@ class StreamSource(Source):
     def sample(self, sparse: bool = False) -> _core.Sample:
         return _core.Sample.of_moments(list(self._by_fold().values()))
 
-    def relearnt_folds(self) -> Iterator[tuple[Source, Source]]:
+    def fold_rows(self) -> Iterator[tuple[Source, Source]]:
+        schemas, sides = self._sides()
+        for fold, schema in schemas.items():
+            others, own = (partial(_side, schema, sides[fold, inside]) for inside in (False, True))
+            yield SubsetSource(self, others, schema), SubsetSource(self, own, schema)
+
+    def _sides(self) -> tuple[Mapping[Hashable, Schema], Mapping[tuple[Any, bool], Training]]:
+        """Each fold's schema, and what chooses the rows outside it and inside it."""
         split = self._split
         assert split is not None
         sides = {
@@ -55,7 +63,10 @@ class StreamSource(Source):
             for inside in (False, True)
         }
         others: dict[Hashable, Training] = {fold: sides[fold, False] for fold in self._by_fold()}
-        schemas = relearn(self.schema, others, partial(self.reduce, merge=add_by_key))
+        return relearn(self.schema, others, partial(self.reduce, merge=add_by_key)), sides
+
+    def relearnt_folds(self) -> Iterator[tuple[Source, Source]]:
+        schemas, sides = self._sides()
         moments = self.reduce(partial(_sum_sides, schemas, sides), add_by_key)
         for fold, schema in schemas.items():
             yield (
@@ -87,6 +98,10 @@ class StreamSource(Source):
 
 def _visit(visit: Callable[[Rows], T], rows: Rows, coding: Coding) -> T:
     return visit(rows)
+
+
+def _side(schema: Schema, choose: Training, rows: Rows) -> Rows | None:
+    return choose(recode(rows, schema))
 
 
 def _sum_sides(

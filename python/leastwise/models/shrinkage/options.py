@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..._core import Scaling
+from ..._core import Bounds, Scaling
 from ..._options import check_switch
 from ..._types import Data, Floats
 from ...errors import listing
@@ -21,7 +21,47 @@ def read_scaling(schema: Schema, standardize: bool, penalty_factor: Data = None)
     return Scaling(intercept=schema.intercept, units=units, penalty_factor=factors)
 
 
-def _read_factors(given: Data, names: tuple[str, ...]) -> Floats:
+def read_bounds(bounds: Data, schema: Schema) -> Bounds:
+    """Check `bounds=`. None gives empty ones."""
+    if bounds is None:
+        return Bounds()
+    if not isinstance(bounds, tuple | list) or len(bounds) != 2:
+        raise TypeError(f"bounds must be a pair (lower, upper), such as (0, None), not {bounds!r}.")
+    names = schema.encoder.names
+    lower, upper = (
+        _read_limits(given, f"the {side} bound", schema, default)
+        for given, side, default in zip(bounds, ("lower", "upper"), (-np.inf, np.inf), strict=True)
+    )
+    if not (valid := (lower <= upper) & (lower < np.inf) & (upper > -np.inf)).all():
+        j = int(valid.argmin())
+        raise ValueError(f"No slope of {names[j]!r} lies between {lower[j]} and {upper[j]}.")
+    return Bounds(lower=lower, upper=upper)
+
+
+def columns_at(bounds: Bounds, slopes: Floats, schema: Schema) -> tuple[str, ...]:
+    """Name the columns whose slopes are on a bound."""
+    if not bounds.lower.size:
+        return ()
+    found = np.flatnonzero((slopes == bounds.lower) | (slopes == bounds.upper))
+    return tuple(schema.encoder.names[j] for j in found)
+
+
+def _read_limits(given: Data, option: str, schema: Schema, default: float) -> Floats:
+    if given is None or np.isscalar(given):
+        limit = default if given is None else real_numbers(given, option)
+        return np.full(len(schema.encoder.names), limit)
+    if isinstance(given, list | tuple):
+        given = [default if limit is None else limit for limit in given]
+    elif isinstance(given, Mapping):
+        # A term stands for all its columns, unless one of them is named too.
+        names, terms = schema.encoder.names, schema.encoder.terms
+        whole = {names[j]: given[term] for term in given if term in terms for j in terms[term]}
+        named = whole | {name: limit for name, limit in given.items() if name not in terms}
+        given = {name: default if limit is None else limit for name, limit in named.items()}
+    return _per_column(given, option, schema.encoder.names, default)
+
+
+def _per_column(given: Data, option: str, names: tuple[str, ...], default: float) -> Floats:
     # A labelled series is read by its labels, and one with the default index by position.
     by_name = isinstance(given, Mapping) or (
         hasattr(given, "keys") and all(isinstance(key, str) for key in given.keys())  # noqa: SIM118
@@ -30,15 +70,20 @@ def _read_factors(given: Data, names: tuple[str, ...]) -> Floats:
         given, known = dict(given.items()), set(names)
         if unknown := [name for name in given if name not in known]:
             raise ValueError(
-                f"penalty_factor names {listing(unknown)}, but the columns are {listing(names)}."
+                f"{option} names {listing(unknown)}, but the columns are {listing(names)}."
             )
-        given = [given.get(name, 1.0) for name in names]
-    factors = real_numbers(given, "penalty_factor")
-    if factors.shape != (len(names),):
+        given = [given.get(name, default) for name in names]
+    values = real_numbers(given, option)
+    if values.shape != (len(names),):
         raise ValueError(
-            f"penalty_factor needs one number for each of the {len(names)} columns, without the "
-            f"bias, but has the shape {factors.shape}."
+            f"{option} needs one number for each of the {len(names)} columns, without the "
+            f"bias, but has the shape {values.shape}."
         )
+    return values
+
+
+def _read_factors(given: Data, names: tuple[str, ...]) -> Floats:
+    factors = _per_column(given, "penalty_factor", names, 1.0)
     if not (factors >= 0).all():
         j = int(np.argmin(factors >= 0))
         raise ValueError(f"penalty_factor must be 0 or more, but is {factors[j]} for {names[j]!r}.")

@@ -43,9 +43,16 @@ def choose_by_folds(
     training: Training, candidates: Array, errors: Floats, unit: float, rule: str
 ) -> ErrorCurve:
     """Choose from the result of `fold_errors`."""
-    shares = training.sample.fold_shares()
     with np.errstate(over="ignore", invalid="ignore"):
         losses = np.square(errors / unit)
+    return choose_from_losses(candidates, losses, training.sample.fold_shares(), unit, rule)
+
+
+def choose_from_losses(
+    candidates: Array, losses: Floats, shares: Floats, unit: float, rule: str
+) -> ErrorCurve:
+    """Choose from each candidate's mean loss on each fold, given each fold's share of Σw."""
+    with np.errstate(over="ignore", invalid="ignore"):
         error = losses @ shares
         # This is glmnet's standard error, so that "1se" makes the same choice on uneven folds.
         se = np.sqrt(np.square(losses - error[:, None]) @ shares / (len(shares) - 1))

@@ -1,69 +1,22 @@
 // How some rows answer the driver's queries.
-#include <string>
-
-#include "kernels/row_products.hpp"
 #include "kernels/survey.hpp"
-#include "models/reweighted/design.hpp"
-#include "models/reweighted/glm/families.hpp"
+#include "models/reweighted/glm/firth.hpp"
+#include "models/reweighted/glm/shape.hpp"
 
 namespace leastwise {
 namespace {
 
 using namespace reweighted;
 using simd::load;
-using simd::store;
 using simd::Vec;
 using Kind = GlmQuery::Kind;
 
-/// The floor keeps a row that is very badly fitted from losing all influence on the step's length.
-LEASTWISE_INLINE Vec curvature_of(const RowTerms& terms) {
-  return simd::max(terms.variance, 1e-14 * simd::abs(terms.residual));
+RowArrays arrays_of(const Batch& batch) {
+  return {batch.z.rows, batch.y,     batch.weight,    batch.offset,
+          batch.eta,    batch.score, batch.curvature, batch.z.stride};
 }
 
-template <class F>
-double start_terms(const Batch& batch, double typical) {
-  batch.for_each_vector([&](Index i) {
-    const Vec y = load(batch.y + i), w = load(batch.weight + i), eta = F::guess(y, typical);
-    const RowTerms terms = F::at(y, eta);
-    store(batch.score + i, w * (terms.variance * (eta - load(batch.offset + i)) + terms.residual));
-    store(batch.curvature + i, w * terms.variance);
-  });
-  return 0;
-}
-
-template <class F>
-double likelihood_terms(const Batch batch) {
-  Vec loss = {};
-  batch.for_each_vector([&](Index i) {
-    const Vec w = load(batch.weight + i);
-    const RowTerms terms = F::at(load(batch.y + i), load(batch.eta + i) + load(batch.offset + i));
-    loss += w * terms.loss;
-    store(batch.score + i, w * terms.residual);
-    store(batch.curvature + i, w * curvature_of(terms));
-  });
-  return simd::sum(loss);
-}
-
-/// Firth (1993): a row of leverage h counts as h/2 more of each class.
-double firth_terms(const Batch& batch, const Matrix<double>& root) {
-  const Panel panel(batch.z.rows, root.columns());
-  const PanelView whitened = panel.view(batch.z.rows);
-  multiply(batch.z, root.data(), root.rows(), whitened, Shape::upper_triangular);
-  batch.for_each_vector([&](Index i) {
-    Vec squares = {};
-    for (Index k = 0; k < whitened.width; ++k)
-      squares += load(whitened.column(k) + i) * load(whitened.column(k) + i);
-    const RowTerms terms =
-        Logistic::at(load(batch.y + i), load(batch.eta + i) + load(batch.offset + i));
-    const Vec w = load(batch.weight + i), leverage = w * terms.variance * squares;
-    store(batch.score + i, w * terms.residual + leverage * (0.5 - terms.mean));
-    store(batch.curvature + i, (w + leverage) * curvature_of(terms));
-  });
-  return 0;
-}
-
-template <class F>
-GlmTotals find_totals(const Dataset& data, const std::optional<Column>& offset) {
+GlmTotals find_totals(const GlmRows& rows, const RowModel& model, double reference) {
   struct Result {
     GlmTotals totals;
     Index fault = -1;
@@ -72,64 +25,85 @@ GlmTotals find_totals(const Dataset& data, const std::optional<Column>& offset) 
       if (fault < 0) fault = other.fault;
     }
   };
-  const Basis none{false, data.predictors(), {}, {}, {}, {}};
-  const Design design(data, none, {}, offset);
-  const Result all = design.reduce<Result>({}, [&](const Batch& batch, Result& result) {
-    const Index rows = batch.z.rows;
-    Index allowed = 0, offsets = 0;
-    for (Index i = 0; i < rows; ++i) {
-      allowed += F::allows(batch.y[i]);
-      offsets += batch.offset[i] != 0;
-    }
-    if (allowed < rows) {
-      const double* fault = std::find_if_not(batch.y, batch.y + rows, F::allows);
-      return result.add({{}, batch.first + (fault - batch.y)});
-    }
-    Vec weight = {};
-    batch.for_each_vector([&](Index i) { weight += load(batch.weight + i); });
-    result.totals.add({static_cast<double>(rows), static_cast<double>(offsets), simd::sum(weight),
-                       dot(batch.weight, batch.y, rows)});
-    F::add_saturated(batch.y, batch.weight, rows, result.totals);
-  });
+  const Basis none{false, rows.data.predictors(), {}, {}, {}, {}};
+  const Design design(rows.data, none, {}, rows.offset);
+  const auto visit = [&](const Batch& batch, Result& result) {
+    const Index count = batch.z.rows;
+    if (const Index fault = model.first_refused(batch.y, count); fault < count)
+      return result.add({{}, batch.first + fault});
+    double copies[Sweep::longest_panel], offset[Sweep::longest_panel];
+    fill_column({copies, 0, count, 1}, 0);
+    if (rows.copies) read_column(design.table(), *rows.copies, batch.first, count, copies);
+    std::fill_n(offset, padded(count), reference);
+    RowArrays arrays = arrays_of(batch);
+    arrays.offset = offset;
+    arrays.curvature = nullptr;
+    Vec weight = {}, copied = {};
+    batch.for_each_vector([&](Index i) {
+      weight += load(batch.weight + i);
+      copied += load(copies + i);
+    });
+    const Index offsets = count - std::count(batch.offset, batch.offset + count, 0.0);
+    result.totals.add({static_cast<double>(count), simd::sum(copied), static_cast<double>(offsets),
+                       simd::sum(weight), dot(batch.weight, batch.y, count),
+                       model.evaluate(arrays, Information::observed).loss,
+                       model.constant(arrays, copies)});
+  };
+  const Result all = design.reduce<Result>({}, visit, model.traits().predictors);
   if (all.fault >= 0)
-    throw std::invalid_argument(std::string("The response must be ") + F::rule +
+    throw std::invalid_argument(std::string("The response must be ") + model.traits().rule +
                                 ", but is not in row " +
                                 std::to_string(design.stored_row(all.fault)) + ".");
   return all.totals;
 }
 
-template <class F>
-GlmSums find_margins(const Design& design, const Vector& direction) {
-  return design.reduce<GlmSums>(direction, [](const Batch& batch, GlmSums& result) {
-    Vec least = simd::broadcast(result.least_margin);
-    Vec greatest = simd::broadcast(result.greatest_margin);
-    batch.for_each_vector([&](Index i) {
-      const Vec margin = F::margin(load(batch.y + i), load(batch.eta + i));
-      const auto real = load(batch.weight + i) > 0;
-      least = real ? simd::min(least, margin) : least;
-      greatest = real ? simd::max(greatest, margin) : greatest;
-    });
-    result.least_margin = -simd::largest(-least);
-    result.greatest_margin = simd::largest(greatest);
+SeveralSums find_sums(const Design& design, const RowModel& model, const GlmQuery& query) {
+  const Index width = model.traits().predictors, grams = model.curvatures(query.information);
+  const Several shape{query.points * width, query.curved * grams, query.points + 1, false,
+                      query.survey};
+  return design.accumulate_several(query.theta, shape, [&](const Batch& batch, double* totals) {
+    RowArrays rows = arrays_of(batch);
+    if (query.kind == Kind::start) return model.guess(rows, query.level);
+    for (Index k = 0; k < query.points; ++k) {
+      rows.eta = batch.eta + k * width * rows.stride;
+      rows.score = batch.score + k * width * rows.stride;
+      rows.curvature = k < query.curved ? batch.curvature + k * grams * rows.stride : nullptr;
+      const Discrepancy found = model.evaluate(rows, query.information);
+      totals[k] += found.loss;
+      totals[query.points] += found.pearson;
+    }
+    if (query.kind == Kind::firth) adjust_for_firth(batch, query.root);
   });
 }
 
-template <class F>
-ExtendedMoments find_moments(const Design& design, const GlmQuery& query) {
+GlmSums find_margins(const Design& design, const RowModel& model, const Vector& direction) {
+  const auto visit = [&](const Batch& batch, GlmSums& result) {
+    model.margins(arrays_of(batch));
+    Vec least = simd::broadcast(result.least_margin);
+    Vec greatest = simd::broadcast(result.greatest_margin);
+    batch.for_each_vector([&](Index i) {
+      const auto real = load(batch.weight + i) > 0;
+      least = real ? simd::min(least, load(batch.score + i)) : least;
+      greatest = real ? simd::max(greatest, load(batch.score + i)) : greatest;
+    });
+    result.least_margin = -simd::largest(-least);
+    result.greatest_margin = simd::largest(greatest);
+  };
+  return design.reduce<GlmSums>(direction, visit, model.traits().predictors);
+}
+
+ExtendedMoments find_moments(const Design& design, const RowModel& model, const GlmQuery& query) {
   Index stored = 0;
   for (Index i = 0; i < design.rows(); ++i) stored = std::max(stored, design.stored_row(i) + 1);
   Vector weights(stored), predictors(stored);
+  const bool overlap = query.kind == Kind::overlap;
   design.for_each(query.theta, [&](const Batch& batch) {
-    if (query.kind == Kind::information)
-      likelihood_terms<F>(batch);
-    else
-      batch.for_each_vector([&](Index i) {
-        const Vec margin = F::margin(load(batch.y + i), load(batch.eta + i));
-        store(batch.curvature + i, margin <= query.level ? simd::broadcast(1) : Vec{});
-      });
+    overlap ? model.margins(arrays_of(batch))
+            : void(model.evaluate(arrays_of(batch), Information::observed));
     for (Index i = 0; i < batch.z.rows; ++i) {
-      weights[design.stored_row(batch.first + i)] = batch.curvature[i];
-      predictors[design.stored_row(batch.first + i)] = batch.eta[i];
+      const Index row = design.stored_row(batch.first + i);
+      weights[row] = overlap ? batch.score[i] <= query.level : batch.curvature[i];
+      predictors[row] = batch.eta[i];
     }
   });
   if (std::none_of(weights.begin(), weights.end(), [](double w) { return w > 0; })) return {};
@@ -139,55 +113,57 @@ ExtendedMoments find_moments(const Design& design, const GlmQuery& query) {
       Dataset::of(std::move(x), predictors.data(), weights.data()));
 }
 
-template <class F>
-GlmSums answer(const Dataset& data, const std::optional<Column>& offset, const GlmQuery& query) {
-  const Design design(data, query.basis, {}, offset);
-  if (query.kind == Kind::margins) return find_margins<F>(design, query.theta);
-  GlmSums result;
-  if (query.kind == Kind::overlap || query.kind == Kind::information) {
-    result.moments = find_moments<F>(design, query);
-    return result;
-  }
-  result.sums = design.accumulate(
-      query.theta, {.curvature = query.curvature, .reach = query.survey}, [&](const Batch& batch) {
-        return query.kind == Kind::start   ? start_terms<F>(batch, query.level)
-               : query.kind == Kind::firth ? firth_terms(batch, query.root)
-                                           : likelihood_terms<F>(batch);
-      });
-  if (query.survey) {
-    result.totals = find_totals<F>(data, offset);
-    if (!std::isfinite(norm(result.sums.score))) survey(data.table);
-  }
-  return result;
-}
-
 }  // namespace
 
 void GlmTotals::add(const GlmTotals& other) {
   rows += other.rows;
+  copies += other.copies;
   offsets += other.offsets;
   weight += other.weight;
   response += other.response;
-  entropy += other.entropy;
-  saturated += other.saturated;
+  reference_loss += other.reference_loss;
+  constant += other.constant;
 }
 
 void GlmSums::add(const GlmSums& other) {
   sums.add(other.sums);
   totals.add(other.totals);
+  shape.add(other.shape);
   least_margin = std::min(least_margin, other.least_margin);
   greatest_margin = std::max(greatest_margin, other.greatest_margin);
+  merge_levers(levers, other.levers);
   if (!moments.rows)
     moments = other.moments;
   else if (other.moments.rows)
     merge(moments, other.moments);
 }
 
-GlmSums glm_pass(const Dataset& data, const std::optional<Column>& offset, const GlmQuery& query) {
-  if (data.responses != 1 || data.predictors() != query.basis.predictors)
+GlmSums glm_pass(const GlmRows& rows, const GlmQuery& query) {
+  const auto model = RowModel::of(query.family);
+  if (rows.data.responses != 1 || rows.data.predictors() != query.basis.predictors ||
+      std::ssize(query.theta) != query.points * model->traits().predictors * query.basis.rank())
     throw std::invalid_argument("These rows do not have the model's columns.");
-  if (data.rows() == 0) return {};
-  return visit_family(query.family, [&]<class F>(F) { return answer<F>(data, offset, query); });
+  GlmSums result;
+  if (rows.data.rows() == 0) return result;
+  const Design design(rows.data, query.basis, {}, rows.offset);
+  switch (query.kind) {
+    case Kind::margins: return find_margins(design, *model, query.theta);
+    case Kind::levers:
+      return design.reduce<GlmSums>(query.theta, [&](const Batch& batch, GlmSums& found) {
+        merge_levers(found.levers, levers_of(batch, query.root));
+      });
+    case Kind::shape:
+      return design.reduce<GlmSums>(query.theta, [&](const Batch& batch, GlmSums& found) {
+        found.shape.add(shape_sums(arrays_of(batch), query.family.parameter));
+      });
+    case Kind::overlap:
+    case Kind::information: result.moments = find_moments(design, *model, query); return result;
+    default: break;
+  }
+  if (query.survey) result.totals = find_totals(rows, *model, query.reference);
+  result.sums = find_sums(design, *model, query);
+  if (query.survey && !std::isfinite(norm(result.sums.scores))) survey(rows.data.table);
+  return result;
 }
 
 }  // namespace leastwise

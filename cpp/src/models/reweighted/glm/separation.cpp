@@ -17,22 +17,23 @@ Vector coordinates_of_kept(const Basis& basis, const LeastSquaresFit& fit) {
 
 }  // namespace
 
-std::optional<Recession> find_recession(const GlmPass& pass, GlmQuery query,
+std::optional<Recession> find_recession(const Likelihood& likelihood, GlmQuery query,
                                         double most_violation) {
   const Basis& basis = query.basis;
   const auto ask = [&](GlmQuery::Kind kind) {
     query.kind = kind;
-    return pass(query);
+    return likelihood.pass(query);
   };
   const auto found = [&](bool complete) {
-    const Matrix<double> terms = solution_of(basis, query.theta).coefficients;
-    Vector slopes(terms.data(), terms.data() + terms.size());
-    slopes.erase(slopes.begin(), slopes.begin() + basis.intercept);
-    return Recession{std::move(slopes), complete};
+    return Recession{query.theta, complete, complete ? 0 : query.level};
   };
   GlmSums margins = ask(GlmQuery::Kind::margins);
   if (margins.least_margin > 1e-12 * norm(query.theta)) return found(true);
   if (margins.least_margin < -most_violation || margins.greatest_margin <= query.level) return {};
+  // Among several classes, ties are judged by the margins alone.
+  if (likelihood.traits.predictors > 1)
+    return margins.least_margin > -1e-8 * margins.greatest_margin ? std::optional(found(false))
+                                                                  : std::nullopt;
 
   // The direction must leave the overlapping rows alone, so they must have aliased columns. Least
   // squares judges that to the input's rounding, which tells a tie from a narrow overlap. Removing

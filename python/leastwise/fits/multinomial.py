@@ -1,0 +1,122 @@
+"""The result of multinomial regression without a penalty."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._record import cached
+from .._types import Data, Floats
+from ..inputs.arrays import ArrayEncoder
+from ..inputs.rows import Schema
+from ..saving import saved
+from .estimates import interval_columns
+from .glm import LikelihoodFit
+from .hypotheses import HypothesisTest
+from .inference import InferenceFit
+from .restrictions import read_restrictions
+
+
+class _Stacked(InferenceFit):
+    """Every class's coefficients as one vector."""
+
+    @property
+    def _df_unclustered(self) -> float:
+        return math.inf
+
+
+@saved("multinomial", inference="stacked")
+class MultinomialFit(LikelihoodFit):
+    """`coef` has a column for each class but the first: the log-odds against that one.
+
+    `predict` gives each row's probability of every class.
+    """
+
+    family: str = "multinomial"
+    link: str = "softmax"
+    stacked: _core.Solution = _core.Solution(
+        coef=np.empty((0, 0)), center=np.empty(0), level=np.empty(0)
+    )
+    """The coefficients of one class after those of another, and the root of their covariance."""
+
+    @property
+    def coef(self) -> Floats:
+        return self.solution.coef[:, 1:]
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return tuple(map(str, self.classes))
+
+    @property
+    def coef_columns(self) -> tuple[str, ...]:
+        return self.outputs[1:]
+
+    @property
+    def rank(self) -> int:
+        """The number of independent coefficients, over all classes."""
+        return self.solution.rank
+
+    @property
+    def se(self) -> Floats:
+        """The standard errors of `coef`, from the inverse information."""
+        return self._by_class(self._inference.se)
+
+    @property
+    def cov(self) -> Floats:
+        """The covariance of `coef.ravel(order="F")`: one class's terms after another's."""
+        return self._inference.cov
+
+    @property
+    def statistic(self) -> Floats:
+        """Each coefficient over its standard error."""
+        return self._by_class(self._inference.statistic)
+
+    @property
+    def pvalues(self) -> Floats:
+        """The two-sided p-value of each coefficient against zero."""
+        return self._by_class(self._inference.pvalues)
+
+    def conf_int(self, level: float = 0.95) -> Floats:
+        """Return the bounds, as terms × (lower, upper) × classes."""
+        bounds = self._inference.conf_int(level)
+        return np.stack([self._by_class(bounds[:, 0]), self._by_class(bounds[:, 1])], axis=1)
+
+    def test(self, *hypotheses: Data) -> HypothesisTest:
+        """Test that terms or equations in them hold in every class at once, by Wald's method.
+
+        With no hypothesis, all slopes are tested against zero.
+        """
+        known = ~np.isnan(self.se[:, 0])
+        matrix, target = read_restrictions(self.schema, known, hypotheses, None)
+        count = self.coef.shape[1]
+        return self._inference.test(np.kron(np.eye(count), matrix), value=np.tile(target, count))
+
+    @cached
+    def _inference(self) -> InferenceFit:
+        if not self.stacked.root.size:
+            raise ValueError("This fit was saved without its covariance.")
+        names = tuple(f"{name} of {label}" for label in self.coef_columns for name in self.names)
+        schema = Schema(encoder=ArrayEncoder(names=names), intercept=False)
+        return _Stacked(schema=schema, solution=self.stacked, n_dropped=0)
+
+    def _by_class(self, values: Floats) -> Floats:
+        return values.reshape(self.coef.shape, order="F")
+
+    def _facts(self) -> dict[str, Any]:
+        return super()._facts() | {
+            "Reference class": repr(self.classes[0]),
+            "Standard errors": "classical; normal tests",
+            "Deviance": self.deviance,
+            "Null deviance": self.null_deviance,
+            **self._likelihood_facts(),
+        }
+
+    def _columns(self, level: float) -> dict[str, Floats]:
+        return {
+            "coef": self.coef,
+            "se": self.se,
+            "z": self.statistic,
+            "p": self.pvalues,
+            **interval_columns(self.conf_int(level), level),
+        }

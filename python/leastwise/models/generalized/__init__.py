@@ -1,0 +1,1 @@
+"""The parts that `glm`, `logistic`, `poisson` and `multinomial` share."""

@@ -1,0 +1,107 @@
+"""Fits at the maximum of a likelihood."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ... import _core
+from ...fits.family import family_fields
+from ...fits.glm import GlmFit, LogisticFit, PoissonFit
+from ...fits.multinomial import MultinomialFit
+from ...fits.sandwich import ErrorRequest, sandwich
+from ...sources.source import Source
+from ..reweighted import reported
+from .separation import drop_separated, separation_error
+
+
+def fit_glm(
+    source: Source,
+    family: _core.Family,
+    dispersion: float | None,
+    request: ErrorRequest | None,
+    separation: str,
+    firth: bool,
+) -> GlmFit:
+    """Fit any family of one linear predictor."""
+    estimates_theta = math.isnan(family.parameter)
+    options = _core.GlmOptions(
+        family=family,
+        intercept=source.schema.intercept,
+        firth=firth,
+        estimate_theta=estimates_theta,
+    )
+    found, separated = _core.glm(source, options), None
+    if isinstance(found, _core.Separation):
+        if separation == "raise":
+            raise separation_error(source, family, found)
+        source, found, separated = drop_separated(source, options, found)
+    fields = _fields(source, found) | family_fields(found.family)
+    if dispersion is None and family.name in ("binomial", "poisson", "negative_binomial"):
+        fields["loglik"] = math.nan  # a quasi-likelihood belongs to no distribution
+    if firth:
+        fields["firth"] = True
+    fit: GlmFit = {"binomial": LogisticFit, "poisson": PoissonFit}.get(family.name, GlmFit)(
+        **fields,
+        pearson=found.pearson,
+        known_dispersion=dispersion,
+        theta_se=found.theta_error if estimates_theta else None,
+        separated=separated,
+    )
+    if not separated:
+        reported(fit)
+    if request is None:
+        return fit
+    return replace(fit, errors=sandwich(source, fit.solution, fit.scores, request))
+
+
+def fit_multinomial(source: Source, family: _core.Family) -> MultinomialFit:
+    """Fit the log-odds of each class against the first."""
+    options = _core.GlmOptions(
+        family=family.replace(link="logit"), intercept=source.schema.intercept
+    )
+    found = _core.glm(source, options)
+    if isinstance(found, _core.Separation):
+        raise separation_error(source, family, found)
+    own, fields = found.solution, _fields(source, found)
+    stacked = _core.Solution(
+        coef=own.coef.ravel(order="F"),
+        center=np.zeros(own.coef.size),
+        level=np.zeros(1),
+        root=own.root,
+        center_root=np.zeros(own.root.shape[1]),
+        unit_errors=own.unit_errors,
+        rank=own.rank,
+    )
+    fields["solution"] = _core.Solution(
+        coef=np.pad(own.coef, [(0, 0), (1, 0)]),
+        center=own.center,
+        level=np.append(0, own.level),
+        n=observations(source, own.n),
+        rank=own.rank,
+        aliased=own.aliased,
+        digits=own.digits,
+    )
+    return reported(MultinomialFit(**fields, stacked=stacked))
+
+
+def observations(source: Source, rows: int) -> int:
+    """How many observations so many rows stand for."""
+    return source.repeats().n if "frequency" in source.schema.options else rows
+
+
+def _fields(source: Source, found: _core.GlmResult) -> dict[str, Any]:
+    solution = found.solution
+    if "frequency" in source.schema.options and found.family.name != "multinomial":
+        solution = solution.replace(n=source.repeats().n)
+    return {
+        "schema": source.schema,
+        "solution": solution,
+        "n_dropped": source.n_dropped,
+        "deviance": found.deviance,
+        "null_deviance": found.null_deviance,
+        "loglik": found.loglik,
+        "iterations": found.iterations,
+        "weight": found.weight,
+    }
