@@ -1,6 +1,6 @@
 """The result of multinomial regression without a penalty."""
 
-import math
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -12,18 +12,9 @@ from ..inputs.arrays import ArrayEncoder
 from ..inputs.rows import Schema
 from ..saving import saved
 from .estimates import interval_columns
-from .glm import LikelihoodFit
+from .glm import GlmFit, LikelihoodFit
 from .hypotheses import HypothesisTest
-from .inference import InferenceFit
 from .restrictions import read_restrictions
-
-
-class _Stacked(InferenceFit):
-    """Every class's coefficients as one vector."""
-
-    @property
-    def _df_unclustered(self) -> float:
-        return math.inf
 
 
 @saved("multinomial", inference="stacked")
@@ -93,12 +84,14 @@ class MultinomialFit(LikelihoodFit):
         return self._inference.test(np.kron(np.eye(count), matrix), value=np.tile(target, count))
 
     @cached
-    def _inference(self) -> InferenceFit:
+    def _inference(self) -> GlmFit:
+        """Every class's coefficients as those of one fit."""
         if not self.stacked.root.size:
             raise ValueError("This fit was saved without its covariance.")
         names = tuple(f"{name} of {label}" for label in self.coef_columns for name in self.names)
         schema = Schema(encoder=ArrayEncoder(names=names), intercept=False)
-        return _Stacked(schema=schema, solution=self.stacked, n_dropped=0)
+        shared = {field.name: getattr(self, field.name) for field in fields(LikelihoodFit)}
+        return GlmFit(**shared | {"schema": schema, "solution": self.stacked})
 
     def _by_class(self, values: Floats) -> Floats:
         return values.reshape(self.coef.shape, order="F")
