@@ -1,5 +1,6 @@
 """Per-row options as expressions, offsets, `data=` and `unseen=`."""
 
+import inspect
 import pickle
 
 import dask.dataframe as dd
@@ -139,8 +140,20 @@ def test_a_mistake_is_named_and_no_other_model_is_suggested(formula, options, me
         lw.poisson(formula, D, **options)
 
 
+MODELS = [
+    function
+    for function in map(vars(lw).get, lw.__all__)
+    if inspect.isfunction(function) and function.__module__.startswith("leastwise.models")
+]
+
+
+@pytest.mark.parametrize("model", MODELS, ids=lambda model: model.__name__)
+def test_every_model_takes_its_table_by_keyword(model):
+    assert "data" in inspect.signature(model).parameters
+
+
 def test_a_table_by_keyword_is_the_same_as_by_position():
-    for model in lw.ols, lw.ridge, lw.pcr, lw.bayes, lw.robust, lw.lad:
+    for model in lw.ols, lw.ridge, lw.lasso, lw.pcr, lw.bayes, lw.robust, lw.lad, lw.poisson:
         assert_allclose(model("y ~ x + v", data=D).coef, model("y ~ x + v", D).coef)
     assert lw.Moments().update("y ~ x", data=D).n == 120
     assert lw.compare(["y ~ x", "y ~ n"], data=D).names == ("y ~ x", "y ~ n")

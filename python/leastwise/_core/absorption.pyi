@@ -1,7 +1,8 @@
 from collections.abc import Sequence
 
 from .._types import Array, Floats, Integers
-from ..inputs.rows import Labels, Rows
+from ..inputs.labels import Labels
+from ..inputs.rows import Rows
 from .least_squares import LeastSquaresSolution
 from .moments import Moments
 from .records import Record

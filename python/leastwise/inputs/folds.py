@@ -9,8 +9,8 @@ import numpy as np
 from .. import _core
 from .._options import is_count
 from .._types import Data, Integers
-from .labels import drop_unused, match_levels
-from .rows import Labels, Rows
+from .labels import Labels, drop_unused, match_levels
+from .rows import Rows
 
 # From a batch's rows to the fold of each that is in use.
 Splitter: TypeAlias = Callable[[Rows], Labels]

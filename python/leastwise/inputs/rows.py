@@ -13,7 +13,7 @@ from .._types import Array, Data, Floats, Integers
 from ..errors import describe_rows
 from ..saving import saved
 from .columns import Column
-from .labels import Labels as Labels
+from .labels import Labels
 from .tables import Table
 
 NOTHING: Mapping[str, Any] = MappingProxyType({})

@@ -9,6 +9,7 @@ from .._core import Scaling
 from .._options import Missing, Rule
 from .._types import Data, Floats
 from ..fits.shrinkage import CoefficientPath, ElasticNetFit, LassoFit
+from ..inputs.tables import with_data
 from .model import Traits
 from .shrinkage import ridge_path
 from .shrinkage.options import check_l1_ratio, read_candidates, read_scaling
@@ -22,6 +23,7 @@ def elastic_net(
     X: Data,
     y: Data = None,
     *,
+    data: Data = None,
     penalty: Data = None,
     l1_ratio: float = 0.5,
     intercept: bool = True,
@@ -39,6 +41,7 @@ def elastic_net(
     Args:
         X: The predictors, a formula or `Moments`. Moments need one number as `penalty`.
         y: The response, or the formula's table.
+        data: The table for a formula, by keyword.
         penalty: A number, or a sequence to choose from. By default it is chosen from 100 values.
             Zero gives the least-squares fit of least norm.
         l1_ratio: From 0, which is ridge, to 1, which is the lasso.
@@ -55,6 +58,7 @@ def elastic_net(
         seed: Decides how rows are dealt to a count of folds.
         progress: Whether each pass over batches shows a bar, as in `ols`.
     """
+    y = with_data(X, y, data)
     l1_ratio, penalties = check_l1_ratio(l1_ratio), read_candidates(penalty, "penalty")
     dealt = folds_to_use(penalties, folds, rule)
     sparse = dealt is None and l1_ratio > 0 and bool(penalties)
@@ -88,6 +92,7 @@ def lasso(
     X: Data,
     y: Data = None,
     *,
+    data: Data = None,
     penalty: Data = None,
     intercept: bool = True,
     weights: Data = None,
@@ -100,6 +105,7 @@ def lasso(
     progress: bool | None = None,
 ) -> ElasticNetFit:
     """Minimise RSS / 2N + penalty · ‖w‖₁. The options are those of `elastic_net`."""
+    y = with_data(X, y, data)
     return elastic_net(
         X,
         y,
@@ -121,6 +127,7 @@ def elastic_net_path(
     X: Data,
     y: Data = None,
     *,
+    data: Data = None,
     l1_ratio: float = 1.0,
     penalties: Data = None,
     intercept: bool = True,
@@ -134,6 +141,7 @@ def elastic_net_path(
 
     By default there are 100, falling from the least at which every penalised slope is zero.
     """
+    y = with_data(X, y, data)
     l1_ratio, given = check_l1_ratio(l1_ratio), read_candidates(penalties, "penalties")
     training = read_training(X, y, intercept, missing, weights, progress=progress)
     scaling = read_scaling(training.schema, standardize, penalty_factor)
