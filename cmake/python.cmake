@@ -10,8 +10,9 @@ endif()
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 REQUIRED CONFIG)
 
-if(MINGW)
-  add_link_options(-static)  # Windows has no libc++ of its own
+# Windows has no libc++ of its own. zig always includes it.
+if(MINGW AND NOT ZIG)
+  add_link_options(-static)
 endif()
 
 # The bindings do no arithmetic, so one compilation serves every tier.
@@ -25,7 +26,10 @@ target_link_libraries(bindings PUBLIC pybind11::module)
 foreach(tier IN LISTS LEASTWISE_TIERS)
   set(module _leastwise_${tier})
   leastwise_add_core(core_${tier} ${tier})
-  Python_add_library(${module} MODULE WITH_SOABI cpp/bindings/entry/tier.cpp)
+  Python_add_library(${module} MODULE WITH_SOABI cpp/bindings/entry/tier.cpp
+                     cpp/bindings/entry/allocation.cpp)
+  target_include_directories(${module} PRIVATE cpp/src)
+  target_link_options(${module} PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--wrap=_Znwm>)
   target_compile_definitions(${module} PRIVATE LEASTWISE_INIT=PyInit_${module})
   target_link_libraries(${module} PRIVATE bindings core_${tier})
   install(TARGETS ${module} DESTINATION leastwise/_core)

@@ -1,6 +1,7 @@
 """Threads, signals, forks and vector tiers."""
 
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -13,6 +14,10 @@ import threadpoolctl
 import leastwise as lw
 
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
+limits_memory = pytest.mark.skipif(
+    sys.platform != "linux" or "ASAN_OPTIONS" in os.environ,
+    reason="limits the address space, which needs Linux and no sanitizer",
+)
 
 
 @pytest.fixture(autouse=True)
@@ -141,8 +146,7 @@ def test_python_exits_cleanly_while_daemon_threads_fit(rows):
     assert python(code) == "done"
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc and limits the address space")
-@pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="the sanitizer needs address space")
+@limits_memory
 def test_running_out_of_memory_raises_and_never_aborts():
     # The limits pass through the size of a thread's stack, where a worker starts with nothing left.
     code = """
@@ -166,6 +170,26 @@ def test_running_out_of_memory_raises_and_never_aborts():
         print(statuses - {7})
     """
     assert python(code) == "{0}"
+
+
+@limits_memory
+@pytest.mark.parametrize("model", ["robust", "lad"])
+def test_a_memory_error_names_the_size(model):
+    code = f"""
+        import resource
+        lw.set_threads(1)
+        x = np.random.default_rng(0).standard_normal(2_000_000)
+        y = x + x[::-1]
+        lw.{model}(x[:99], y[:99])
+        with open("/proc/self/statm") as sizes:
+            used = int(sizes.read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + 2**18,) * 2)
+        try:
+            lw.{model}(x, y)
+        except MemoryError as error:
+            print(error)
+    """
+    assert re.search(r"\d [kM]i?B", python(code))
 
 
 @pytest.mark.parametrize(
