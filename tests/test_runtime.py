@@ -230,8 +230,9 @@ def test_ctrl_c_is_heard_while_lapack_decomposes(model):
 
 
 def test_import_loads_only_numpy_and_threadpoolctl():
+    # zoneinfo loads a module of Python's own that `stdlib_module_names` omits.
     code = (
-        "import sys, numpy, threadpoolctl; before = set(sys.modules); import leastwise; "
+        "import sys, numpy, threadpoolctl, zoneinfo; before = set(sys.modules); import leastwise; "
         "new = set(sys.modules) - before; "
         "print({name.split('.')[0] for name in new} - sys.stdlib_module_names)"
     )
