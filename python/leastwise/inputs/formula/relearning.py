@@ -53,6 +53,8 @@ def relearn(
 
     All the sets share one pass for each level at which transforms are nested.
     """
+    if not learns(schema):
+        return dict.fromkeys(trainings, schema)
     encoder = schema.encoder
     assert isinstance(encoder, TableEncoder)
     relearnt = _relearnt_transforms(encoder)
