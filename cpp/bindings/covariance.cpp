@@ -5,6 +5,7 @@
 #include "leastwise/correlation.hpp"
 #include "leastwise/serial.hpp"
 #include "records.hpp"
+#include "timeline.hpp"
 
 namespace leastwise::bindings {
 namespace {
@@ -64,10 +65,11 @@ void register_covariances(py::module_& module) {
     });
   });
   module.def("bartlett_meat", [](py::handle rows, const Solution& solution, const Doubles& scores,
-                                 Index lags) {
+                                 py::handle timeline, Index lags) {
     const Table x = predictors_of(rows);
+    const TimelineArgument order(timeline, x.rows);
     return sums_of(x, solution, scores, [&](const Whitening& whitening, const double* s) {
-      return bartlett_meat(x, whitening, s, lags);
+      return bartlett_meat(x, whitening, s, order.view, lags);
     });
   });
   module.def("cluster_meat", [](py::handle rows, const Solution& solution, const Doubles& scores,
@@ -101,19 +103,20 @@ void register_correlated(py::module_& module) {
     double* to = out.mutable_data();
     return without_gil([&] { return to_correlations(given, n, scale.data(), tolerance, to); });
   });
-  Record<SerialSums>(module, "SerialSums")
-      .field("levels", &SerialSums::levels)
-      .field("steps", &SerialSums::steps)
-      .field("ends", &SerialSums::ends)
-      .field("rows", &SerialSums::rows)
+  py::class_<SerialSums>(module, "SerialSums", py::module_local())
+      .def_property_readonly("gaps", [](const SerialSums& sums) { return to_python(sums.gaps); })
+      .def("gram", [](const SerialSums& sums, double rho) { return to_python(sums.gram(rho)); })
+      .def("log_determinant", &SerialSums::log_determinant)
       .def("estimate_rho", [](const SerialSums& sums, bool reml) {
         return without_gil([&] { return estimate_rho(sums, reml); });
       });
-  module.def("serial_sums", [](py::handle rows, const Solution& solution, double scale) {
+  module.def("serial_sums", [](py::handle rows, py::handle timeline, const Solution& solution,
+                               double scale) {
     const Dataset data = dataset_of(rows);
+    const TimelineArgument order(timeline, data.rows());
     const Whitening whitening = whitening_of(solution, data.predictors());
     const LinearFunction h = function_of(solution, data);
-    return without_gil([&] { return serial_sums(data, whitening, h, scale); });
+    return without_gil([&] { return serial_sums(data, order.view, whitening, h, scale); });
   });
 }
 

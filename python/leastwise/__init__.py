@@ -25,6 +25,7 @@ serve_moved_classes()
 _HOMES = {
     "AR1": "models.correlated.autoregressive",
     "GroupedFit": "fits.grouped",
+    "RollingFit": "fits.rolling",
     "NormalInverseGamma": "fits.prior",
     "bayes": "models.bayes",
     "compare": "evaluation.comparison",
@@ -44,6 +45,7 @@ _HOMES = {
     "quantile": "models.quantile",
     "ridge": "models.ridge",
     "robust": "models.robust",
+    "rolling": "models.rolling",
 }
 
 if TYPE_CHECKING:
@@ -52,6 +54,7 @@ if TYPE_CHECKING:
     from .evaluation.cross_validation import cross_validate
     from .fits.grouped import GroupedFit
     from .fits.prior import NormalInverseGamma
+    from .fits.rolling import RollingFit
     from .loading import load
     from .models.bayes import bayes
     from .models.correlated.autoregressive import AR1
@@ -62,6 +65,7 @@ if TYPE_CHECKING:
     from .models.quantile import lad, quantile
     from .models.ridge import ridge
     from .models.robust import robust
+    from .models.rolling import rolling
 else:
 
     def __getattr__(name: str) -> Any:
@@ -88,6 +92,7 @@ __all__ = [
     "LeastwiseWarning",
     "Moments",
     "NormalInverseGamma",
+    "RollingFit",
     "SeparationError",
     "TooLargeError",
     "__version__",
@@ -112,5 +117,6 @@ __all__ = [
     "quantile",
     "ridge",
     "robust",
+    "rolling",
     "set_threads",
 ]

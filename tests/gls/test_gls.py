@@ -78,13 +78,14 @@ def test_units_and_offsets_cost_no_digits(covariance, scales):
 
 
 @STRUCTURES
-def test_zero_weight_and_a_dropped_row_are_the_same_as_deleting_it(covariance):
+def test_zero_weight_deletes_a_row_and_a_missing_value_leaves_a_gap(covariance):
     X, y, w = series()
     w[[0, 30, 79]], y[50] = 0, np.nan
     kept = (w > 0) & ~np.isnan(y)
     fit = lw.gls(X, y, covariance=covariance, weights=w, missing="drop")
     part = covariance if isinstance(covariance, lw.AR1) else covariance[np.ix_(kept, kept)]
-    short = lw.gls(X[kept], y[kept], covariance=part, weights=w[kept])
+    time = np.cumsum(w > 0)[kept]
+    short = lw.gls(X[kept], y[kept], covariance=part, weights=w[kept], time=time)
     close([*fit.coef, *fit.se, fit.bic], [*short.coef, *short.se, short.bic])
 
 

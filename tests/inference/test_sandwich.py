@@ -204,7 +204,7 @@ def test_more_restrictions_than_clusters_can_support_give_nan():
     ("bad", "message"),
     [
         ({"se": "hc3"}, "se must be one of"),
-        ({"se": "HAC"}, "needs lags="),
+        ({"se": "driscoll-kraay"}, "needs time="),
         ({"lags": 2}, "only for"),
         ({"se": "HAC", "lags": -1}, "whole number"),
         ({"se": "HAC", "lags": 1.5}, "whole number"),

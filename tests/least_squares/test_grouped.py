@@ -40,7 +40,7 @@ def test_tiny_and_singular_groups_are_reported_in_their_rows():
     with pytest.warns(lw.AliasedWarning, match="2 of 4 groups .* 'b'"):
         fits = lw.ols("y ~ x", table, by="g")
     assert fits.status == ["ok", "too few rows", "aliased: 'x'", "too few rows"]
-    assert_allclose(fits.coef, [[0.9, 2.15], [9, 0], [2, 0], [4, 2]])
+    assert_allclose(fits.coef, [[0.9, 2.15], [np.nan, np.nan], [2, 0], [4, 2]])
     with pytest.raises(ValueError, match="2 of 4 groups"):
         lw.ols("y ~ x", table, by="g", aliased="raise")
 
@@ -103,11 +103,10 @@ def test_a_nan_is_named_by_its_row_in_the_whole_table():
     assert lw.ols(X, y, by=labels, missing="drop").n.sum() == 29_998
 
 
-def test_batches_and_moments_are_refused():
+def test_moments_are_refused():
     X, y, labels, _ = problem()
-    for source in lw.Moments().update(X, y), [(X, y)]:
-        with pytest.raises(TypeError, match="by= needs all the rows"):
-            lw.ols(source, by=labels)
+    with pytest.raises(TypeError, match="Moments hold no rows"):
+        lw.ols(lw.Moments().update(X, y), by=labels)
 
 
 def test_errors_that_no_group_could_have_are_refused():

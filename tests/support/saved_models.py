@@ -27,6 +27,7 @@ def table(n=90):
     y = 3 + a * a / 2 - b + np.log(c) + (i % 3 == 1) + (i * 37 % 23 - 11) / 6
     g = np.array(["north", "süd", "西"])[i % 3]
     counts = {"won": np.where(i * 11 % 7 < 2 + a, "yes", "no"), "visits": i * 3 % 5 + i % 13 // 4}
+    counts["day"] = np.datetime64("2024-01-01") + i // 3
     return {"y": y, "a": a, "b": b, "c": c, "g": g, "w": 1 + i % 4, "firm": i // 5, **counts}
 
 
@@ -108,6 +109,10 @@ MODELS = {
     ),
     "multinomial": lambda t: lw.multinomial("g ~ a + b", t),
     "multinomial_ridge": lambda t: lw.multinomial("g ~ a + b", t, penalty=0.1),
+    "ols_lags": lambda t: lw.ols("y ~ a + lag(b)", t, time="day", panel="g", se="HAC"),
+    "gls_panel": lambda t: lw.gls(
+        "y ~ a", t, covariance=lw.AR1(0.5), time="c", panel="firm", step="observed"
+    ),
     "moments_arrays": lambda t: lw.Moments().update(arrays(t), targets(t), t["w"]),
     "moments_ordered": lambda t: lw.Moments().update("y ~ a + g", ordered(with_gap(t))),
     "moments_empty": lambda t: lw.Moments(),
@@ -115,6 +120,7 @@ MODELS = {
 
 # What only pickles.
 RESULTS = {
+    "rolling": lambda t: lw.rolling("y ~ a", t, window=9, panel="g"),
     "prior": lambda t: prior(),
     "prior_labelled": lambda t: lw.NormalInverseGamma(pd.Series({"a": 1.0, "b": 2.0}), 4, 1, 1),
     "posterior": lambda t: lw.bayes(arrays(t), t["y"], prior=prior()).posterior,

@@ -7,7 +7,7 @@
 
 #include <span>
 
-#include "leastwise/data.hpp"
+#include "leastwise/timeline.hpp"
 
 namespace leastwise {
 
@@ -50,10 +50,9 @@ Matrix<double> cluster_meat(const Matrix<double>& sums, const Whitening& whiteni
 Matrix<double> cluster_meat(const Table& x, const Whitening& whitening, const double* scores,
                             const std::int32_t* clusters, Index count);
 
-/// Newey and West (1987): Σ (1 − |s − t| / (lags + 1)) · uₛ uₜᵀ over |s − t| ≤ lags, with
-/// u = score · z. To continue a series, add the meat of a batch that starts with the last `lags`
-/// rows seen, and subtract the meat of those rows alone.
+/// Newey and West (1987): Σ (1 − |s − t| / (lags + 1)) · uₛ uₜᵀ over the pairs of rows of a series
+/// whose times have |s − t| ≤ lags, with u = score · z.
 Matrix<double> bartlett_meat(const Table& x, const Whitening& whitening, const double* scores,
-                             Index lags);
+                             const Timeline& timeline, Index lags);
 
 }  // namespace leastwise

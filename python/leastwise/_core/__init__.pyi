@@ -3,6 +3,7 @@ from .absorption import *
 from .covariance import *
 from .evaluation import *
 from .glm import *
+from .grouped import *
 from .least_squares import *
 from .moments import *
 from .robust import *
@@ -10,6 +11,7 @@ from .runtime import *
 from .shrinkage import *
 from .solution import *
 from .tables import *
+from .time import *
 
 tier: str
 tiers: tuple[str, ...]

@@ -1,5 +1,6 @@
 from .._types import Array, Floats, Integers
 from ..inputs.rows import Block, Rows
+from ..inputs.time.timeline import Timeline
 from .records import Record
 from .solution import Solution
 
@@ -14,7 +15,9 @@ def row_meat(
     frequency: Array | None,
     /,
 ) -> Floats: ...
-def bartlett_meat(rows: Rows, solution: Solution, scores: Floats, lags: int, /) -> Floats: ...
+def bartlett_meat(
+    rows: Rows, solution: Solution, scores: Floats, timeline: Timeline, lags: int, /
+) -> Floats: ...
 def cluster_meat(
     rows: Rows, solution: Solution, scores: Floats, clusters: Integers, count: int, /
 ) -> Floats: ...
@@ -31,11 +34,13 @@ def to_correlations(
     covariance: Array, scale: Floats, tolerance: float, out: Floats, /
 ) -> CorrelationCheck: ...
 
-class SerialSums(Record):
-    levels: Floats
-    steps: Floats
-    ends: Floats
-    rows: int
+class SerialSums:
+    @property
+    def gaps(self) -> Integers: ...
+    def gram(self, rho: float, /) -> Floats: ...
+    def log_determinant(self, rho: float, /) -> float: ...
     def estimate_rho(self, reml: bool, /) -> float: ...
 
-def serial_sums(rows: Rows, solution: Solution, scale: float, /) -> SerialSums: ...
+def serial_sums(
+    rows: Rows, timeline: Timeline, solution: Solution, scale: float, /
+) -> SerialSums: ...

@@ -13,12 +13,13 @@ from ..errors import NeedsRowsError
 from ..fits.base import Fit
 from ..inputs.batches import take_rows
 from ..inputs.classes import reading_of
-from ..inputs.folds import fold_labels
+from ..inputs.folds import fold_labels, gives_pairs
 from ..inputs.formula.relearning import learns
 from ..inputs.per_row import NUMBER_OPTIONS
 from ..inputs.reading import reread_rows
 from ..inputs.rows import Rows, Schema
 from ..inputs.tables import with_data
+from ..inputs.time.times import time_options
 from ..models.model import Traits, traits_of
 from ..sources.memory import MemorySource
 from ..sources.moments import Moments
@@ -26,7 +27,7 @@ from ..sources.opening import open_table
 
 Model = Callable[..., Fit]
 
-ROW_OPTIONS = (*NUMBER_OPTIONS, "cluster", "absorb")
+ROW_OPTIONS = (*NUMBER_OPTIONS, "cluster", "absorb", "time", "panel")
 
 
 class Candidate:
@@ -41,11 +42,16 @@ class Candidate:
     def _read(self, X: Data, y: Data, labels: Data, options: dict[str, Any]) -> Rows:
         accepted = inspect.signature(self.model).parameters.keys() - {"X", "y"}
         for name in options:
-            if name == "by" or (name not in accepted and name != "cluster"):
+            if name == "by" or (
+                name not in accepted and name not in ("cluster", "time", "panel", "step")
+            ):
                 raise TypeError(f"{self.model.__name__} takes no option {name!r} here.")
-        if fold_labels(options.get("folds", 2)) is not None:
+        own = options.get("folds", 2)
+        is_word = isinstance(own, str) and own == "auto"
+        if not is_word and (gives_pairs(own) or fold_labels(own) is not None):
             raise ValueError('Inside cross-validation, a model\'s own folds are a count or "loo".')
         per_row = {name: options.pop(name, None) for name in ROW_OPTIONS} | {"folds": labels}
+        per_row |= time_options(per_row["time"], per_row["panel"], options.pop("step", None))
         if "offset" not in accepted:
             del per_row["offset"]  # so that a formula's offset is taken from the response
         if "absorb" not in accepted:

@@ -32,8 +32,9 @@ def cross_validate(
         X: The predictors, or a formula.
         y: The response, or the formula's table.
         data: The table for a formula, by keyword.
-        folds: A count, "loo" for leave-one-out, or a label for each row. Clusters stay whole, and
-            folds are contiguous under AR(1) or HAC.
+        folds: A count, "loo" for leave-one-out, a label for each row, a scikit-learn splitter or
+            (train, test) pairs. With `time=`, a count runs forward. Otherwise clusters stay whole,
+            and folds are contiguous under AR(1) or HAC.
         seed: Chooses the folds.
         loss: As in `Fit.e_out`, except that "huber" and "tukey" are passed on to `robust`.
         **options: Passed on to `model`. Per-row options are split with their rows.

@@ -8,7 +8,9 @@ import numpy as np
 from .. import _core
 from .._record import ArrayRecord
 from .._types import Array, Floats
+from ..errors import LeastwiseWarning, warn
 from ..inputs.rows import Rows, Schema
+from ..inputs.time.order import calendar_of, timeline_of, times_of
 from ..saving import saved
 from ..sources.memory import MemorySource
 from .estimates import along_rows
@@ -90,8 +92,7 @@ def diagnose(solution: _core.Solution, rows: Rows, residuals: Floats, sigma: Any
                 internal * along_rows(leverage / solution.rank, slack) / slack
             ),
             gvif=variance_inflation(solution, rows.schema),
-            durbin_watson=np.square(np.diff(scaled, axis=0)).sum(axis=0)
-            / (mean_square * solution.n),
+            durbin_watson=_durbin_watson(rows, scaled) / (mean_square * solution.n),
             breusch_pagan=_breusch_pagan(rows, squares),
             jarque_bera=_jarque_bera(scaled, frequency, solution.n),
         )
@@ -135,6 +136,20 @@ def variance_inflation(solution: _core.Solution, schema: Schema) -> dict[str, fl
 def _log_volume(columns: Floats) -> float:
     """log det(columnsᵀ · columns)."""
     return 2 * float(np.log(np.linalg.svd(columns, compute_uv=False)).sum())
+
+
+def _durbin_watson(rows: Rows, residuals: Floats) -> Any:
+    """The squared changes over one step, as if every row but one had such a neighbour."""
+    times = times_of(rows)
+    try:
+        timeline = timeline_of(rows, times, calendar_of(rows))
+        timeline.refuse_repeats(times, "It")
+    except ValueError as error:
+        warn(f"The Durbin–Watson statistic is NaN. {error}", LeastwiseWarning)
+        return np.nan
+    neighbours = timeline.continues() & (np.diff(timeline.steps()) == 1)
+    changes = np.diff(timeline.take(rows.spread(residuals)), axis=0)[neighbours]
+    return np.square(changes).sum(axis=0) * ((rows.size - 1) / (len(changes) or np.nan))
 
 
 def _breusch_pagan(rows: Rows, squares: Floats) -> HypothesisTest:

@@ -15,6 +15,7 @@ from ..saving import saved
 from .base import Interval
 from .estimates import Prediction
 from .inference import InferenceFit
+from .series_ends import Series, SeriesEnds
 
 
 @saved("gls", inference="method sigma loglik solver unbiased_sigma error_parameters")
@@ -63,7 +64,7 @@ class GLSFit(InferenceFit):
         }
 
 
-@saved("gls_ar1", inference="rho last_residual")
+@saved("gls_ar1", inference="rho last_residual ends")
 class AR1Fit(GLSFit):
     """A fit with AR(1) errors. `predict` ignores their memory, and `forecast` uses it."""
 
@@ -72,7 +73,9 @@ class AR1Fit(GLSFit):
     rho: float
     """The correlation of consecutive errors."""
     last_residual: float
-    """The residual of the last row, times the root of its weight."""
+    """The residual of the last row of the last series, times the root of its weight."""
+    ends: SeriesEnds | None = None
+    """Where each series stopped. None is one series without times, which ended with a residual."""
 
     @property
     def is_serial(self) -> bool:
@@ -86,38 +89,44 @@ class AR1Fit(GLSFit):
         interval: Interval | None = None,
         level: float = 0.95,
         weights: Data = None,
+        time: Data = None,
+        panel: Data = None,
     ) -> Floats | Prediction:
-        """Predict the rows that follow the series, adding ρᵏ times its last residual at step k.
+        """Predict the rows that follow each series, adding ρᵏ times its last residual at step k.
 
         Args:
-            X: The next rows, in time order.
-            history: The series so far, of which only the last row counts: a table, `(X, y)` or
-                `(X, y, weights)`. By default it ends where the fit's rows did. An interval needs
-                it, because a fit keeps no rows.
+            X: The next rows: in time order, unless the fit has `time=`.
+            history: The series so far, of which only the ends count: a table, or else
+                `(X, y, weights, time, panel)` as far as needed. By default they end where the
+                fit's rows did. An interval needs it, because a fit keeps no rows.
             interval: "confidence" or "prediction", as in `predict`. Both take ρ as known.
             level: The interval's coverage.
             weights: The next rows' weights, if the fit is weighted.
+            time: Their times, if the fit had `time=` but did not name a column.
+            panel: Likewise their series. One that the fit has not seen has no residual to add.
         """
         mean = self.predict(X)
         given = self._interval_weights(X, "prediction", weights, len(mean))
         with np.errstate(divide="ignore"):
             spread = 1.0 if given is None else 1 / np.sqrt(given, dtype=np.float64)
-        memory = self.rho ** np.arange(1, len(mean) + 1)
-        residual, last_row = self.last_residual, None
+        ends, last_rows = self.ends or SeriesEnds.of_one(self.last_residual), None
         if history is not None:
-            residual, last_row = self._end_of(history)
+            ends, last_rows = self._ends_of(history, ends)
+        series, steps = ends.follow(self.schema, X, time, panel, len(mean))
+        memory = np.where(np.isinf(steps), 0, self.rho**steps)
+        residual = ends.residuals[series]
         mean += memory * residual * spread
         if interval is None:
             return mean
         self._check_interval(interval)
-        if last_row is None:
+        if last_rows is None:
             raise ValueError(
                 "A forecast's interval depends on the series' last row, which a fit does not "
                 "keep. Pass history=, as a table or as (X, y)."
             )
         encoder = self.schema.encoder
         z = _core.predict(encoder, encoder.encode(X), _whitening(self.solution), True)
-        z -= np.outer(memory * spread, last_row)
+        z -= (memory * spread)[:, None] * last_rows[series]
         assert self.errors.meat is not None
         variances = ((z @ self.errors.meat) * z).sum(axis=1)
         if interval == "prediction":
@@ -125,23 +134,32 @@ class AR1Fit(GLSFit):
         half = np.sqrt(variances) * (self._critical_value(check_level(level)) * self._error_scale)
         return Prediction(mean=mean, lower=mean - half, upper=mean + half)
 
-    def _end_of(self, history: Data) -> tuple[float, Floats]:
-        """The last row's residual and whitened columns, each times the root of its weight."""
-        X, y, weights = (
-            (*history, None, None)[:3] if type(history) is tuple else (history, None, None)
-        )
-        rows = reread_rows(self.schema, X, y, "drop", {"weights": weights})
+    def _ends_of(self, history: Data, own: SeriesEnds) -> tuple[SeriesEnds, Floats]:
+        """Also return the last rows' whitened columns, each times the root of its weight."""
+        X, y, *given = (list(history) if type(history) is tuple else [history]) + [None] * 4
+        options = dict(zip(("weights", "time", "panel"), given, strict=False))
+        rows = reread_rows(self.schema, X, y, "drop", options)
         if "weights" in self.schema.options and rows.weights is None:
             raise ValueError("This fit is weighted, so pass history=(X, y, weights).")
-        last = rows.subset(np.array([rows.size - 1]))
-        root = 1.0 if last.weights is None else math.sqrt(last.take(last.weights)[0])
-        return root * self.row_residuals(last)[0], root * whitened_rows(self, last)[0]
+        for name in ("time", "panel"):
+            if (
+                name in self.schema.options
+                and options[name] is None
+                and name not in dict(self.schema.option_columns)
+            ):
+                raise ValueError(
+                    f"This fit has {name}=, so pass history=(X, y, weights, time, panel)."
+                )
+        series = Series.of(rows, own.step)
+        last = series.last_rows()
+        roots = 1.0 if last.weights is None else np.sqrt(last.take(last.weights))[:, None]
+        return SeriesEnds.of(series, self.row_residuals), roots * whitened_rows(self, last)
 
     @property
     def _error_model(self) -> str:
-        return (
-            f"AR(1), ρ = {self.rho:.6g} ({'estimated' if self.error_parameters > 1 else 'given'})"
-        )
+        source = "estimated" if self.error_parameters > 1 else "given"
+        step = f", step: {self.ends.step}" if self.ends and self.ends.step else ""
+        return f"AR(1), ρ = {self.rho:.6g} ({source}){step}"
 
 
 def whitened_rows(fit: InferenceFit, rows: Rows) -> Floats:

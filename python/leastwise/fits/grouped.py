@@ -26,6 +26,16 @@ saved(
 )(_core.GroupedSolution)
 
 
+def unique_headings(columns: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Keep every column of a table, although a user's may be called "n" too."""
+    table: dict[str, Any] = {}
+    for head, values in columns:
+        while head in table:
+            head += "_"
+        table[head] = values
+    return table
+
+
 @saved("grouped", "schema solution keys", inference="n_dropped se_kind robust_errors")
 class GroupedFit(ArrayRecord):
     """A table of fits. Every array has a row or an entry for each of `groups`."""
@@ -106,12 +116,17 @@ class GroupedFit(ArrayRecord):
         """Each group's trouble, or "ok"."""
         status, names = ["ok"] * len(self.n), np.array(self.names, dtype=object)
         unknown, df_resid = np.isnan(self.solution.unit_errors), self.df_resid
+        unfitted = np.isnan(self.coef[:, 0])
         for g in np.flatnonzero(np.isnan(self.se).any(axis=1)):
             aliased = names[unknown[:, g]].tolist()
-            if self.n[g] <= len(names) and df_resid[g] == 0:
+            lacking = names[np.isnan(self.se[g])].tolist()
+            if unfitted[g] or (self.n[g] <= len(names) and df_resid[g] == 0):
                 status[g] = "too few rows"
+            elif aliased:
+                status[g] = f"aliased: {listing(aliased)}"
             else:
-                status[g] = f"aliased: {listing(aliased)}" if aliased else "no standard errors"
+                some = f": {listing(lacking)}" * (len(lacking) < len(names))
+                status[g] = f"no standard errors{some}"
         return status
 
     def predict(self, X: Data, *, by: Data = None, unseen: Unseen = "raise") -> Floats:
@@ -180,13 +195,7 @@ class GroupedFit(ArrayRecord):
         for j, name in enumerate(self.names):
             columns += [(name, self.solution.coef[j]), (f"se({name})", self.se[:, j])]
         columns += [("n", self.n), ("e_in", self.e_in), ("r2", self.r2), ("status", self.status)]
-        table: dict[str, Any] = {}
-        for head, values in columns:
-            # A user's column may be called "n" too.
-            while head in table:
-                head += "_"
-            table[head] = values
-        return table
+        return unique_headings(columns)
 
     def _predict(self, X: Data, x: list[Block], by: Data, allow_unseen: bool = False) -> Floats:
         first = x[0]
@@ -194,7 +203,7 @@ class GroupedFit(ArrayRecord):
         codes, keys = reread_groups(self.schema, X, by, length)
         if len(keys) != len(self.keys):
             raise ValueError(f"by has {len(keys)} columns, but the fit has {len(self.keys)}.")
-        places = [self._places.get(key, -1) for key in zip(*keys, strict=True)]
+        places = [self.places.get(key, -1) for key in zip(*keys, strict=True)]
         groups = _core.recode(codes, places)
         if -1 in places and not allow_unseen:
             unseen = (groups < 0) & (codes >= 0)
@@ -206,5 +215,6 @@ class GroupedFit(ArrayRecord):
         return _core.predict_by_group(self.schema.encoder, x, groups, self.solution)
 
     @cached
-    def _places(self) -> dict[tuple[Any, ...], int]:
+    def places(self) -> dict[tuple[Any, ...], int]:
+        """The position of each group, by its tuple of labels."""
         return {key: g for g, key in enumerate(zip(*self.keys, strict=True))}

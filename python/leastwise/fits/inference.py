@@ -17,6 +17,7 @@ from .estimates import along_rows, interval_columns, t_bound
 from .hypotheses import HypothesisTest, wald_test
 from .restrictions import read_restrictions
 from .sandwich import Errors
+from .serial import SERIAL_KINDS
 
 
 @saved("inference_fit", inference="errors")
@@ -42,7 +43,7 @@ class InferenceFit(Fit):
 
     @property
     def is_serial(self) -> bool:
-        return self.se_kind.startswith("HAC")
+        return self.se_kind.startswith(tuple(SERIAL_KINDS.values()))
 
     @property
     def _error_scale(self) -> Any:

@@ -71,15 +71,23 @@ class LeastSquaresFit(InferenceFit):
         return math.log(self.n) * (self.rank + 1) - 2 * self.loglik
 
     def diagnostics(
-        self, X: Data, y: Data = None, *, weights: Data = None, frequency: Data = None
+        self,
+        X: Data,
+        y: Data = None,
+        *,
+        weights: Data = None,
+        frequency: Data = None,
+        time: Data = None,
+        panel: Data = None,
     ) -> Diagnostics:
         """Check the fit against its own rows, given as `(X, y)` or as a table."""
         refuse_leverages(self.absorbed)
-        options = {"weights": weights, "frequency": frequency}
+        options = {"weights": weights, "frequency": frequency, "time": time, "panel": panel}
         missing = "drop" if self.n_dropped else None  # a row may have lacked only its cluster
         rows = reread_rows(self.schema, X, y, missing, options | {"cluster": None})
-        for name in options:
-            if name in self.schema.options and name not in rows.numbers:
+        named = dict(self.schema.option_columns)
+        for name, given in options.items():
+            if name in self.schema.options and given is None and name not in named:
                 raise ValueError(f"This fit has {name}, so its diagnostics need {name}= too.")
         return diagnose(self.solution, rows, self.row_residuals(rows), self.sigma)
 

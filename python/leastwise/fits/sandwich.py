@@ -14,17 +14,19 @@ import numpy as np
 from .. import _core
 from .._options import check_choice, is_count
 from .._record import ArrayRecord
-from .._types import Array, Floats
+from .._types import Array, Floats, Integers
 from ..inputs.labels import Labels
 from ..inputs.reading import read_rows
 from ..inputs.rows import Rows
+from ..inputs.time.timeline import Timeline
 from ..saving import saved
 from ..sources.clusters import ClusterSums, number_clusters
 from ..sources.source import Source
+from .serial import SERIAL_KINDS, Scorer, serial_meat
 
-ErrorKind: TypeAlias = Literal["classical", "HC0", "HC1", "HC2", "HC3", "HAC"]
+ErrorKind: TypeAlias = Literal["classical", "HC0", "HC1", "HC2", "HC3", "HAC", "driscoll-kraay"]
 
-_LEVERAGE_POWER = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
+LEVERAGE_POWER = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
 
 
 @saved("errors", "kind meat clusters")
@@ -65,15 +67,12 @@ def request_errors(se: str, clustered: bool, lags: int | None) -> ErrorRequest |
     """Check those options. Classical errors need no pass, and give None."""
     if se == "classical" and not clustered and lags is None:
         return None
-    check_choice("se", se, ("classical", *_LEVERAGE_POWER, "HAC"))
+    check_choice("se", se, ("classical", *LEVERAGE_POWER, *SERIAL_KINDS))
     if clustered and se != "classical":
         raise ValueError(f"cluster= gives its own errors (CR1), so it cannot go with se={se!r}.")
-    if se != "HAC":
-        if lags is not None:
-            raise ValueError('lags= is only for se="HAC".')
-    elif lags is None:
-        raise ValueError('se="HAC" needs lags=, the longest lag at which errors are correlated.')
-    elif not is_count(lags):
+    if lags is not None and se not in SERIAL_KINDS:
+        raise ValueError('lags= is only for se="HAC" and se="driscoll-kraay".')
+    if lags is not None and not is_count(lags):
         raise ValueError(f"lags must be a whole number, 0 or more, not {lags!r}.")
     return ErrorRequest("CR1" if clustered else se, lags)
 
@@ -99,24 +98,15 @@ def sandwich(
         # Cameron, Gelbach and Miller (2011): the two directions, less their intersection.
         meat = meats[0] if len(meats) == 1 else meats[0] + meats[1] - meats[2]
         meat *= (n - 1) / freedom
-    elif lags is not None:
-        check_lags(lags, n, "frequency" in source.schema.options)
-        reach = 0 if source.table else lags
-        meat = source.reduce(partial(_sum_stretch, solution, scores, lags, reach)).meat
-        kind = f"HAC (Bartlett, lags={lags})"
+    elif kind in SERIAL_KINDS:
+        found = serial_meat(source, _OneFit(solution, scores), kind, lags, np.array([n]))
+        counts = [] if kind == "HAC" else found.periods.tolist()
+        meat, kind = found.meat, found.kind
     else:
-        meat = source.reduce(partial(_sum_rows, solution, scores, _LEVERAGE_POWER[kind]))
+        meat = source.reduce(partial(_sum_rows, solution, scores, LEVERAGE_POWER[kind]))
         meat *= n / freedom if kind == "HC1" else 1
     many = source.schema.many_responses
     return Errors(kind=kind, meat=meat if many else meat[..., 0], clusters=tuple(counts[:2]))
-
-
-def check_lags(lags: int, n: int, repeated: bool) -> None:
-    """Refuse a series that cannot have "HAC" errors."""
-    if repeated:
-        raise ValueError('se="HAC" needs each row once, in time order, so not frequency=.')
-    if lags >= n:
-        raise ValueError(f"lags must be less than the number of rows, {n}, not {lags}.")
 
 
 def cluster_labels(rows: Rows) -> tuple[Labels, ...]:
@@ -182,47 +172,32 @@ def _whiten(sums: Floats, solution: _core.Solution) -> list[Floats]:
 
 
 @dataclass(frozen=True)
-class _Stretch:
-    """Consecutive rows: their meat, and score · z for the rows within `lags` of either end."""
+class _OneFit(Scorer):
+    """Its terms are score · z, for each response in turn."""
 
-    lags: int
-    meat: Floats
-    head: Floats
-    tail: Floats
+    solution: _core.Solution
+    scores: Callable[[Rows], Scores]
 
-    def __add__(self, later: "_Stretch") -> "_Stretch":
-        meat, lags = self.meat + later.meat, self.lags
-        if lags:
-            # The pairs that straddle the join are those of both ends together, less each end's own.
-            both = _bartlett(np.concatenate([self.tail, later.head]), lags)
-            meat += both - _bartlett(self.tail, lags) - _bartlett(later.head, lags)
-        head = np.concatenate([self.head, later.head])[:lags]
-        return _Stretch(lags, meat, head, np.concatenate([self.tail, later.tail])[-lags:])
+    def sums(self, rows: Rows, cells: Integers, count: int) -> Floats:
+        values = self.scores(rows).by_response
+        sums = [_core.cluster_sums(rows, self.solution, own, cells, count) for own in values]
+        return np.hstack(_whiten(np.vstack(sums), self.solution)).T
 
+    def square(self, terms: Floats, timeline: Timeline, owners: Integers, lags: Integers) -> Floats:
+        rank = len(self.solution.center_root)
+        zeros, ones = np.zeros(rank), np.ones(timeline.size)
+        identity = _core.Solution(
+            coef=zeros, center=zeros, level=np.zeros(1), root=np.eye(rank), center_root=zeros
+        )
+        return np.dstack(
+            [
+                _core.bartlett_meat(read_rows(z.T, ones), identity, ones, timeline, lags[0])
+                for z in np.vsplit(terms, len(self.solution.level))
+            ]
+        )
 
-def _sum_stretch(
-    solution: _core.Solution, scores: Callable[[Rows], Scores], lags: int, reach: int, rows: Rows
-) -> _Stretch:
-    """`reach` is how many rows at each end another stretch may need."""
-    values, reach = scores(rows).by_response, min(reach, rows.size)
-    meat = np.dstack([_core.bartlett_meat(rows, solution, own, lags) for own in values])
-    ends = np.empty((0, len(values), len(meat)))
-    if reach:
-        places = np.r_[:reach, rows.size - reach : rows.size]
-        part, each = rows.subset(places), np.arange(2 * reach)
-        sums = [_core.cluster_sums(part, solution, own[places], each, len(each)) for own in values]
-        ends = np.stack(_whiten(np.vstack(sums), solution), axis=1)
-    return _Stretch(lags, meat, ends[:reach], ends[reach:])
-
-
-def _bartlett(terms: Floats, lags: int) -> Floats:
-    """The Bartlett sum of terms that are whitened and multiplied by their scores already."""
-    count, _, rank = terms.shape
-    zeros, ones = np.zeros(rank), np.ones(count)
-    identity = _core.Solution(
-        coef=zeros, center=zeros, level=np.zeros(1), root=np.eye(rank), center_root=zeros
-    )
-    responses = terms.transpose(1, 0, 2)
-    return np.dstack(
-        [_core.bartlett_meat(read_rows(z, ones), identity, ones, lags) for z in responses]
-    )
+    def meat(self, rows: Rows, timeline: Timeline, owners: Integers, lags: Integers) -> Floats:
+        values = self.scores(rows).by_response
+        return np.dstack(
+            [_core.bartlett_meat(rows, self.solution, own, timeline, lags[0]) for own in values]
+        )

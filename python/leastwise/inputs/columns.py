@@ -1,9 +1,11 @@
 """One column of a table, whichever library it came from."""
 
+import copy
 import datetime
 import sys
 from collections.abc import Callable, Hashable, Sequence
 from decimal import Decimal
+from functools import partial
 from itertools import compress
 from typing import Any, Literal, Self, TypeAlias
 
@@ -69,6 +71,19 @@ class Column:
         """Its kind, with the length of any lists. New rows must hold the same."""
         return f"lists of {self.values.shape[1]} numbers" if self.kind == "lists" else self.kind
 
+    def take(self, rows: Integers, subject: str) -> "Column":
+        """Return the values in these rows, and a gap for each that is negative."""
+        taken, absent = copy.copy(self), rows < 0
+        taken.subject, taken._labels = subject, None
+        if isinstance(self, CodedColumn):
+            taken.values = np.where(absent, np.int32(-1), self.values[rows])
+            taken._labels = Labels(taken.values, self.labels.levels)
+        else:
+            gap = self.values.dtype.type("NaT") if self.values.dtype.kind in "Mm" else np.nan
+            taken.values = np.where(absent, gap, self.values[rows])
+            taken._exact = partial(self._labels_at, rows) if self.kind == "numbers" else None
+        return taken
+
     def single(self) -> Self:
         """Refuse lists, for a use that needs one value in each row."""
         if self.kind == "lists":
@@ -76,6 +91,10 @@ class Column:
                 f"{self.subject} holds {self.contents}, so it can only be a term as it stands."
             )
         return self
+
+    def _labels_at(self, rows: Integers) -> tuple[Integers, Sequence[Any]]:
+        codes, levels = self.labels
+        return np.where(rows < 0, np.int32(-1), codes[rows]), levels
 
     def _find_labels(self) -> Labels:
         if self._exact:

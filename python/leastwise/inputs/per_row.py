@@ -17,12 +17,13 @@ from .expressions import labels_in, numbers_of
 from .formula.sections import Sectioned, absorbed_in, refuse_sections, sections_of
 from .formula.syntax import parse
 from .formula.terms import offset_in
-from .labels import Labels, drop_unused
+from .labels import Labels, crossed, drop_unused
 from .rows import Block, NoRowsError, Rows, Schema, missing_values, not_finite
-from .tables import Table, check_indexes, is_series, is_table
+from .tables import Table, check_indexes, is_series, is_table, read_column
+from .time.times import Times, read_times
 
 NUMBER_OPTIONS = ("weights", "frequency", "offset")
-LABEL_OPTIONS = ("cluster", "absorb", "by", "folds")
+LABEL_OPTIONS = ("cluster", "absorb", "by", "folds", "panel")
 _WEIGHTS = ("weights", "frequency")
 _MOST_PARTS = 8  # in a list of columns
 
@@ -42,17 +43,24 @@ class PerRow:
         self.selection: Integers | None = None
         self.n_dropped = 0
         self.given: tuple[str, ...] = ()
+        self.table, self.step = table, options.get("step")
+        self.times: Times | None = None
+        self._time_gaps: Mask | None = None
         for name, value in options.items():
-            if value is None or name == "among":
+            if value is None or name in ("among", "step"):
                 continue
             self.given += (name,)
             if name in _WEIGHTS:
                 self.numbers[name] = read_numbers(value, name, length, table)
         if self.numbers:
             self._leave_out_zero_weights()
+        if "time" in self.given or "panel" in self.given:
+            self.times = self._read_times(options.get("time"), options.get("panel"))
         self.selection = options.get("among", self.selection)
         # An expression needs to be valid only in the rows that are left.
         for name in self.given:
+            if name in ("time", "panel"):
+                continue
             if name in LABEL_OPTIONS:
                 self.labels[name] = tuple(
                     labels
@@ -78,7 +86,7 @@ class PerRow:
         if "weights" in numbers and "frequency" in numbers:
             weights = np.multiply(numbers["weights"], numbers["frequency"], dtype=np.float64)
         if self.given:
-            schema = replace(schema, options=self.given)
+            schema = replace(schema, options=self.given, step=self.step or schema.step)
         return Rows(
             x,
             y,
@@ -90,6 +98,7 @@ class PerRow:
             self.labels,
             table,
             classes,
+            times=self.times,
         )
 
     def take(self, values: Array) -> Array:
@@ -106,6 +115,10 @@ class PerRow:
         for name, columns in self.labels.items():
             if any(column.codes.min() < 0 for column in columns):
                 gaps[name] = np.any([self.take(column.codes) < 0 for column in columns], axis=0)
+        if self._time_gaps is not None:
+            gaps["time"] = self.take(self._time_gaps)
+        if self.times and (series := self.times.series) and series.codes.min() < 0:
+            gaps["panel"] = self.take(series.codes) < 0
         return gaps
 
     def settle(self, gaps: Mapping[str, Mask], drop: bool) -> None:
@@ -119,11 +132,15 @@ class PerRow:
                 raise NoRowsError(
                     f"There are no rows: every row has a missing value.{empty}", len(unusable)
                 )
-            kept = np.flatnonzero(~unusable)
-            self.n_dropped = len(unusable) - len(kept)
-            self.selection = kept if self.selection is None else self.selection[kept]
+            self.leave_out(unusable)
         for name, columns in self.labels.items():
             self.labels[name] = tuple(drop_unused(column, self.selection) for column in columns)
+
+    def leave_out(self, unusable: Mask) -> None:
+        """Drop the marked rows, among those in use."""
+        kept = np.flatnonzero(~unusable)
+        self.n_dropped += len(unusable) - len(kept)
+        self.selection = kept if self.selection is None else self.selection[kept]
 
     def refuse(self, subject: str, found: Mask, is_nan: bool) -> None:
         """Raise if any row in use is marked."""
@@ -140,6 +157,27 @@ class PerRow:
                     subject, mask = f"{subject}[:, {column}]", mask[:, column]
                 places = self.take(np.arange(self.length))[mask]
                 raise missing_values(subject, "masked", int(places[0]), len(places))
+
+    def _read_times(self, time: Data, panel: Data) -> Times:
+        values = zone = series = absent = None
+        if time is not None:
+            if isinstance(time, str):
+                column = _needed(self.table, "time")[time]
+            else:
+                column = read_column(time, "time")
+                check_length("time", len(column.values), self.length)
+            values, self._time_gaps = read_times(column)
+            zone, absent = column.zone, self._time_gaps
+        if panel is not None:
+            parts = _parts(panel, self.length)
+            read = (_read_labels(part, "panel", self.length, self.table, None) for part in parts)
+            series = crossed([labels for found in read for labels in found])
+            if series.codes.min() < 0:
+                absent = series.codes < 0 if absent is None else absent | (series.codes < 0)
+        members = self.selection
+        if absent is not None:
+            members = self.take(np.arange(self.length))[~self.take(absent)]
+        return Times(values, zone, series, members)
 
     def _leave_out_zero_weights(self) -> None:
         unused: Mask | None = None
@@ -230,8 +268,9 @@ def check_length(name: str, length: int, expected: int) -> None:
 
 
 def is_constant(name: str, value: Data) -> bool:
-    """Whether an option is one number that stands for every row, as an offset may be."""
-    return name == "offset" and isinstance(value, Real) and not isinstance(value, bool)
+    """Whether an option stands for every row, as a step does and an offset may."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    return name == "step" or (name == "offset" and is_number)
 
 
 def _read_labels(

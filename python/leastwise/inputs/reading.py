@@ -16,6 +16,7 @@ from .per_row import Names, PerRow, check_aligned, read_numbers
 from .rows import NOTHING, Rows, Schema
 from .table_rows import read_table, reread_table
 from .tables import Table, is_series, is_table
+from .time.times import Times
 
 
 def read_rows(
@@ -109,6 +110,22 @@ def reread_levels(schema: Schema, X: Data, given: Data, length: int) -> tuple[La
         given = Names(dict(schema.option_columns).get("absorb", ())) or None
     check_aligned(X, None, {"absorb": given})
     return PerRow({"absorb": given}, length, table).labels.get("absorb", ())
+
+
+def reread_times(schema: Schema, X: Data, time: Data, panel: Data, length: int) -> Times:
+    """Likewise for their times and series, which they must have if the fit's rows did."""
+    table, named = Table(X) if is_table(X) else None, dict(schema.option_columns)
+    options = {"time": time, "panel": panel}
+    check_aligned(X, None, options)
+    for name, given in options.items():
+        if given is None and table is not None and name in named:
+            options[name] = named[name][0] if name == "time" else Names(named[name])
+        elif (given is None) == (name in schema.options):
+            need = "need it too" if given is None else "cannot have it"
+            raise ValueError(
+                f"This fit has {'no ' * (given is not None)}{name}=, so new rows {need}."
+            )
+    return PerRow(options, length, table).times or Times(None)
 
 
 def recode(rows: Rows, schema: Schema) -> Rows:

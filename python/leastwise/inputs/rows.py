@@ -15,6 +15,8 @@ from ..saving import saved
 from .columns import Column
 from .labels import Labels
 from .tables import Table
+from .time.durations import Duration
+from .time.times import Times
 
 NOTHING: Mapping[str, Any] = MappingProxyType({})
 DROP_ADVICE = 'Pass missing="drop" to leave those rows out.'
@@ -69,7 +71,10 @@ class Encoder(Record):
         raise not_finite(f"column {self.names[column]!r}", row, count, is_nan)
 
 
-@saved("schema", "encoder intercept responses many_responses classes trials options option_columns")
+@saved(
+    "schema",
+    "encoder intercept responses many_responses classes trials options option_columns step",
+)
 class Schema(Record):
     """All that a fit knows about the form of its input."""
 
@@ -82,6 +87,7 @@ class Schema(Record):
     options: tuple[str, ...] = ()  # the per-row options that were given, such as "weights"
     # Those of them that were given by name, with their columns' names.
     option_columns: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    step: Duration | None = None  # as given
 
     @property
     def names(self) -> list[str]:
@@ -126,6 +132,8 @@ class Rows:
     classes: Column | None = None  # a response of labels, while `y` still holds their codes
     batch: int | None = None  # its number, if it is one of many
     start: int = 0  # how many rows in use the earlier batches have
+    times: Times | None = None  # from the options "time" and "panel"
+    skipped: int = 0  # the rows of the batches just before it, if all of those were dropped
     effects: "_core.Effects | None" = None  # which the core subtracts from the columns as it reads
 
     @property

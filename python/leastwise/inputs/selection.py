@@ -13,6 +13,7 @@ from .mistakes import line_ending_advice
 from .per_row import PerRow, check_aligned, check_length
 from .rows import NoRowsError
 from .tables import Table
+from .time.lags import History, LaggedTable
 
 
 def choose_rows(
@@ -22,8 +23,12 @@ def choose_rows(
     batch: Batch,
     missing: str | None,
     is_formula: bool,
+    lagged: Sequence[tuple[str, int]] = (),
 ) -> PerRow:
-    """Read the options, and leave out rows of zero weight and, if asked, rows with gaps."""
+    """Read the options, and leave out rows of zero weight and, if asked, rows with gaps.
+
+    A formula with lags reads the `lagged` columns instead, and its rows without a history go too.
+    """
     options = batch.options
     check_aligned(batch.X, batch.y, options)
     if y is not None:
@@ -31,30 +36,53 @@ def choose_rows(
     if not table.length:
         raise NoRowsError(f"There are no rows.{line_ending_advice(table.names)}")
     per_row = PerRow(options, table.length, table)
+    sources = [table[name] for name in columns]
+    if lagged:
+        if "frequency" in per_row.numbers:
+            raise ValueError("lag() and diff() need each row once, so not frequency=.")
+        per_row.table = past = LaggedTable(table, History(per_row.times, per_row.step))
+        sources = [past.lagged(steps)[name] for name, steps in lagged]
+        if missing != "keep":
+            _require_history(per_row, past.history, {steps for _, steps in lagged})
+    expected = per_row.n_dropped
     drop = missing == "drop" or (missing is None and is_formula)
     gaps = per_row.gaps()
     if missing == "keep":
-        gaps.pop("absorb", None)
+        for name in ("absorb", "time", "panel"):
+            gaps.pop(name, None)
     else:
-        sources = [table[name] for name in columns] + ([y] if isinstance(y, Column) else [])
+        sources += [y] if isinstance(y, Column) else []
         numbers = y if isinstance(y, np.ndarray) else None
         if not drop:
             per_row.refuse_masked({**table.loose_columns(columns), "y": batch.y, **options})
         gaps |= _gaps(sources, numbers, per_row, scan_numbers=drop or is_formula)
     per_row.settle(gaps, drop)
-    if per_row.n_dropped and missing is None:
+    if (lost := per_row.n_dropped - expected) and missing is None:
         where = [
             f"{subject} ({count:,})"
             for subject, g in gaps.items()
             if (count := np.count_nonzero(g))
         ]
         warn(
-            f"{per_row.n_dropped:,} of {table.length:,} rows were left out for missing values in "
+            f"{lost:,} of {table.length:,} rows were left out for missing values in "
             f"{', '.join(where[:8]).replace('column ', '')}{', ...' * (len(where) > 8)}. "
             'Pass missing="drop" to do so silently.',
             DroppedRowsWarning,
         )
     return per_row
+
+
+def _require_history(per_row: PerRow, history: History, lags: set[int]) -> None:
+    """The first rows of a series never have one, so leaving them out is no cause for a warning."""
+    absent = np.any([history.earlier(steps) < 0 for steps in lags], axis=0)
+    # A row without a time is left to be reported as missing.
+    absent = per_row.take(absent & (history.earlier(0) >= 0))
+    if absent.all():
+        raise NoRowsError(
+            f"There are no rows: with a step of {history.step}, none has every lag that the "
+            "formula needs.\nCheck time=, panel= and step=."
+        )
+    per_row.leave_out(absent)
 
 
 def _gaps(

@@ -1,6 +1,7 @@
 """From a table, with or without a formula, to `Rows`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from .responses import name_responses, read_outcomes, read_response
 from .rows import Rows, Schema
 from .selection import choose_rows
 from .tables import Table, as_table, is_table
+from .time.lags import NEEDS_NAMES, LaggedTable, Timing, lagged_reads
 
 
 class OpenTable:
@@ -34,10 +36,12 @@ class OpenTable:
         self._apart: Array | Column | None = None
         if not formula.responses:
             self._apart = read_outcomes(batch.y) if as_classes else as_numbers(batch.y, "y")
-        self._per_row = choose_rows(
-            table, formula.columns, self._apart, batch, missing, formula.text is not None
+        is_formula = formula.text is not None
+        lagged = lagged_reads(*formula.responses, *formula.variables) if is_formula else []
+        self._per_row = per_row = choose_rows(
+            table, formula.columns, self._apart, batch, missing, is_formula, lagged
         )
-        self._evaluator = Evaluator(table, formula.columns, {}, self._per_row.selection)
+        self._evaluator = Evaluator(per_row.table or table, formula.columns, {}, per_row.selection)
 
     def check_totals(self) -> None:
         """Refuse a spreadsheet's row of sums."""
@@ -59,6 +63,9 @@ class OpenTable:
         if response is None:
             response = _formula_response(self._evaluator, formula.responses, self._as_classes)
         values = response.labels.codes if isinstance(response, Column) else response
+        if isinstance(table := self._evaluator.table, LaggedTable):
+            timing = Timing.of(option_columns, self._per_row.given, table.history.step)
+            encoder = replace(encoder, timing=timing)
         schema = Schema(
             encoder=encoder,
             intercept=formula.intercept,
@@ -107,6 +114,8 @@ def reread_table(schema: Schema, table: Table, batch: Batch, missing: str | None
     encoder, y, options = schema.encoder, batch.y, dict(batch.options)
     assert isinstance(encoder, TableEncoder)
     options.setdefault("absorb", None)  # no row has a prediction without its levels
+    if encoder.timing:
+        options = {"time": None, "panel": None, **options, "step": encoder.timing.step}
     for name, names in schema.option_columns:
         if name in options and options[name] is None:
             options[name] = Names(names) if name in LABEL_OPTIONS else names[0]
@@ -120,8 +129,13 @@ def reread_table(schema: Schema, table: Table, batch: Batch, missing: str | None
         response = read_outcomes(y) if as_classes else read_response(y, schema)
     columns = encoder.columns if response is not None else [name for name, _ in encoder.kinds]
     evaluator, is_formula = encoder.evaluator(table, columns), encoder.formula is not None
-    per_row = choose_rows(table, columns, response, Batch(batch.X, y, options), missing, is_formula)
-    evaluator.selection = per_row.selection
+    nodes = (*encoder.layout.variables, *(encoder.responses if response is None else ()))
+    lagged = lagged_reads(*nodes) if encoder.timing else []
+    if lagged and "panel" in schema.options and options["panel"] is None:
+        raise ValueError(NEEDS_NAMES)
+    given = Batch(batch.X, y, options)
+    per_row = choose_rows(table, columns, response, given, missing, is_formula, lagged)
+    evaluator.table, evaluator.selection = per_row.table or table, per_row.selection
     if response is None:
         response = _formula_response(evaluator, encoder.responses, as_classes)
     return _rows(schema, encoder, evaluator, per_row, response)

@@ -7,6 +7,7 @@ from ..errors import listing
 from ..fits.bayes import BayesFit
 from ..fits.prior import NormalInverseGamma
 from ..inputs.tables import with_data
+from ..inputs.time.times import time_options
 from .model import Traits
 from .shrinkage.conjugate_prior import update_prior
 from .shrinkage.default_prior import integrate_scale
@@ -23,6 +24,9 @@ def bayes(
     prior: NormalInverseGamma | None = None,
     intercept: bool = True,
     weights: Data = None,
+    time: Data = None,
+    panel: Data = None,
+    step: Data = None,
     missing: Missing = None,
     progress: bool | None = None,
 ) -> BayesFit:
@@ -36,6 +40,7 @@ def bayes(
             scale that is integrated out. An earlier fit's `posterior` continues that fit.
         intercept: Whether to fit a bias. Without one, nothing is centred.
         weights: Inverse variances. A zero weight is the same as deleting the row.
+        time: With `panel` and `step`, as in `ols`: for lags.
         missing: "raise" refuses NaN, the default for arrays. "drop" leaves those rows out.
         progress: Whether each pass over batches shows a bar, as in `ols`.
     """
@@ -46,7 +51,8 @@ def bayes(
             f"{type(prior).__name__}."
         )
     earlier = prior.schema if prior else None
-    training = read_training(X, y, intercept, missing, weights, like=earlier, progress=progress)
+    options = {"weights": weights, **time_options(time, panel, step)}
+    training = read_training(X, y, intercept, missing, options, like=earlier, progress=progress)
     if earlier and (training.schema.names != earlier.names or intercept < earlier.intercept):
         raise ValueError(
             f"The prior is the posterior of a fit with the terms {listing(earlier.names)}, and "

@@ -10,6 +10,7 @@ from .._options import Missing, Rule
 from .._types import Data, Floats
 from ..fits.shrinkage import CoefficientPath, ElasticNetFit, LassoFit
 from ..inputs.tables import with_data
+from ..inputs.time.times import time_options
 from .model import Traits
 from .shrinkage import ridge_path
 from .shrinkage.options import check_l1_ratio, read_candidates, read_scaling
@@ -28,6 +29,9 @@ def elastic_net(
     l1_ratio: float = 0.5,
     intercept: bool = True,
     weights: Data = None,
+    time: Data = None,
+    panel: Data = None,
+    step: Data = None,
     missing: Missing = None,
     standardize: bool = True,
     penalty_factor: Data = None,
@@ -47,12 +51,13 @@ def elastic_net(
         l1_ratio: From 0, which is ridge, to 1, which is the lasso.
         intercept: Whether to fit a bias, which is never penalised.
         weights: Each row's weight. Only their ratios matter.
+        time: With `panel` and `step`, as in `ols`: for lags, and for folds that run forward.
         missing: "raise" refuses NaN, the default for arrays. "drop" leaves those rows out.
         standardize: Whether w is the slopes times their columns' deviations, or the raw slopes.
             The coefficients are in the data's units either way.
         penalty_factor: A multiplier of the penalty for each column, as a sequence or by name.
             Zero frees a column, and infinity leaves it out.
-        folds: A count of folds, "loo", or a label for each row.
+        folds: A count of folds, "loo", a label for each row, a splitter or (train, test) pairs.
         rule: "min" takes the penalty of least error, and "1se" the largest within one standard
             error of that.
         seed: Decides how rows are dealt to a count of folds.
@@ -62,8 +67,9 @@ def elastic_net(
     l1_ratio, penalties = check_l1_ratio(l1_ratio), read_candidates(penalty, "penalty")
     dealt = folds_to_use(penalties, folds, rule)
     sparse = dealt is None and l1_ratio > 0 and bool(penalties)
+    options = {"weights": weights, **time_options(time, panel, step)}
     training = read_training(
-        X, y, intercept, missing, weights, dealt, seed, progress=progress, sparse=sparse
+        X, y, intercept, missing, options, dealt, seed, progress=progress, sparse=sparse
     )
     scaling = read_scaling(training.schema, standardize, penalty_factor)
     if dealt is not None:
@@ -96,6 +102,9 @@ def lasso(
     penalty: Data = None,
     intercept: bool = True,
     weights: Data = None,
+    time: Data = None,
+    panel: Data = None,
+    step: Data = None,
     missing: Missing = None,
     standardize: bool = True,
     penalty_factor: Data = None,
@@ -113,6 +122,9 @@ def lasso(
         l1_ratio=1.0,
         intercept=intercept,
         weights=weights,
+        time=time,
+        panel=panel,
+        step=step,
         missing=missing,
         standardize=standardize,
         penalty_factor=penalty_factor,
@@ -132,6 +144,9 @@ def elastic_net_path(
     penalties: Data = None,
     intercept: bool = True,
     weights: Data = None,
+    time: Data = None,
+    panel: Data = None,
+    step: Data = None,
     missing: Missing = None,
     standardize: bool = True,
     penalty_factor: Data = None,
@@ -143,7 +158,8 @@ def elastic_net_path(
     """
     y = with_data(X, y, data)
     l1_ratio, given = check_l1_ratio(l1_ratio), read_candidates(penalties, "penalties")
-    training = read_training(X, y, intercept, missing, weights, progress=progress)
+    options = {"weights": weights, **time_options(time, panel, step)}
+    training = read_training(X, y, intercept, missing, options, progress=progress)
     scaling = read_scaling(training.schema, standardize, penalty_factor)
     parts = _solve(training, scaling, l1_ratio, given, with_digits=False)
     solved, coef = parts[0].penalties, coefficients(parts[0].path, scaling.intercept)
@@ -190,7 +206,7 @@ def _solve_sparse(
     part = _Part(
         "active set", found.penalties, found.path, found.digits, found.fold_errors, found.problem
     )
-    if not training.relearns:
+    if not training.refits:
         return part
 
     def fit(rest: Training, _: int) -> _core.Path:
@@ -211,7 +227,7 @@ def _solve_ridge(
     )
     digits = np.array(list(map(spectrum.digits, theta.T, filters.T)) if with_digits else [])
     errors = np.empty((len(penalties), 0))
-    if training.sample.folds > 1:
+    if training.has_folds:
         errors = ridge_path.ridge_fold_errors(training, scaling, penalties)
     problem = spectrum.problem
     return _Part(spectrum.solver, penalties, problem.restore(theta), digits, errors, problem)

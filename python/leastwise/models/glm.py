@@ -11,6 +11,7 @@ from ..fits.penalized_glm import PenalizedGlmFit
 from ..fits.sandwich import ErrorKind, request_errors
 from ..fits.shrinkage import CoefficientPath
 from ..inputs.tables import with_data
+from ..inputs.time.times import time_options
 from .generalized.families import Input, read_dispersion, read_family
 from .generalized.likelihood import fit_glm, fit_multinomial
 from .generalized.penalized import Shrinkage, fit_path, fit_penalized
@@ -37,6 +38,9 @@ def glm(
     weights: Data = None,
     frequency: Data = None,
     offset: Data = None,
+    time: Data = None,
+    panel: Data = None,
+    step: Data = None,
     missing: Missing = None,
     event: object = None,
     firth: bool = False,
@@ -74,6 +78,7 @@ def glm(
             Zero is the same as deleting the row.
         frequency: How many times each row occurs.
         offset: A known part of each row's linear predictor, such as the logarithm of its exposure.
+        time: With `panel` and `step`, as in `ols`: for lags, serial errors and forward folds.
         missing: "raise" refuses NaN, the default for arrays. "drop" leaves those rows out.
         event: Of two classes, the one whose probability is modelled; by default the later.
         firth: Whether to add Firth's penalty to a logistic fit. It reduces bias and always gives
@@ -107,6 +112,7 @@ def glm(
     known = read_dispersion(dispersion, family)
     request = request_errors(se, cluster is not None, lags)
     options = {"weights": weights, "frequency": frequency, "offset": offset, "cluster": cluster}
+    options |= time_options(time, panel, step)
     given = Input(X, y, intercept, missing, options, progress, event)
     shrinkage = Shrinkage.of(penalty, l1_ratio, standardize, penalty_factor, bounds, folds, rule)
     if shrinkage is None:
@@ -131,6 +137,9 @@ def logistic(
     weights: Data = None,
     frequency: Data = None,
     offset: Data = None,
+    time: Data = None,
+    panel: Data = None,
+    step: Data = None,
     missing: Missing = None,
     event: object = None,
     firth: bool = False,
@@ -159,6 +168,9 @@ def logistic(
         weights=weights,
         frequency=frequency,
         offset=offset,
+        time=time,
+        panel=panel,
+        step=step,
         missing=missing,
         event=event,
         firth=firth,
@@ -190,6 +202,9 @@ def poisson(
     weights: Data = None,
     frequency: Data = None,
     offset: Data = None,
+    time: Data = None,
+    panel: Data = None,
+    step: Data = None,
     missing: Missing = None,
     dispersion: Dispersion = None,
     se: ErrorKind = "classical",
@@ -216,6 +231,9 @@ def poisson(
         weights=weights,
         frequency=frequency,
         offset=offset,
+        time=time,
+        panel=panel,
+        step=step,
         missing=missing,
         dispersion=dispersion,
         se=se,
@@ -244,6 +262,9 @@ def multinomial(
     intercept: bool = True,
     weights: Data = None,
     frequency: Data = None,
+    time: Data = None,
+    panel: Data = None,
+    step: Data = None,
     missing: Missing = None,
     penalty: Data = 0.0,
     l1_ratio: float = 0.0,
@@ -260,7 +281,9 @@ def multinomial(
     that one. With one it has a column for every class, so that no class is special.
     """
     y = with_data(X, y, data)
-    given = Input(X, y, intercept, missing, {"weights": weights, "frequency": frequency}, progress)
+    options = {"weights": weights, "frequency": frequency}
+    options |= time_options(time, panel, step)
+    given = Input(X, y, intercept, missing, options, progress)
     shrinkage = Shrinkage.of(penalty, l1_ratio, standardize, penalty_factor, None, folds, rule)
     if shrinkage is None:
         return fit_multinomial(*given.open(_MULTINOMIAL))
@@ -282,6 +305,9 @@ def glm_path(
     weights: Data = None,
     frequency: Data = None,
     offset: Data = None,
+    time: Data = None,
+    panel: Data = None,
+    step: Data = None,
     missing: Missing = None,
     event: object = None,
     standardize: bool = True,
@@ -298,6 +324,7 @@ def glm_path(
     plain = family == "multinomial" and all(x is None for x in (link, power, theta, offset, bounds))
     law = _MULTINOMIAL if plain else read_family(family, link, power, theta)
     options = {"weights": weights, "frequency": frequency, "offset": offset}
+    options |= time_options(time, panel, step)
     given = Input(X, y, intercept, missing, options, progress, event)
     candidates, l1_ratio = read_candidates(penalties, "penalties"), check_l1_ratio(l1_ratio)
     return fit_path(

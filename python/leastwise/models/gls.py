@@ -12,9 +12,11 @@ from ..errors import report_digits
 from ..fits.gls import AR1Fit, GLSFit, whitened_rows
 from ..fits.least_squares import LeastSquaresFit
 from ..fits.sandwich import Errors
+from ..fits.series_ends import Series, SeriesEnds
 from ..inputs.per_row import check_aligned
 from ..inputs.rows import Rows
 from ..inputs.tables import with_data
+from ..inputs.time.times import time_options
 from .correlated.autoregressive import AR1, SerialSums
 from .correlated.correction import Correction, correct_digits
 from .correlated.known import correct_known, read_covariance
@@ -35,6 +37,9 @@ def gls(
     method: Method = "reml",
     intercept: bool = True,
     weights: Data = None,
+    time: Data = None,
+    panel: Data = None,
+    step: Data = None,
     missing: Missing = None,
 ) -> AR1Fit: ...
 @overload
@@ -47,6 +52,9 @@ def gls(
     method: Method = "reml",
     intercept: bool = True,
     weights: Data = None,
+    time: Data = None,
+    panel: Data = None,
+    step: Data = None,
     missing: Missing = None,
 ) -> GLSFit: ...
 @Traits(is_serial=lambda options: isinstance(options.get("covariance"), AR1))
@@ -59,6 +67,9 @@ def gls(
     method: Method = "reml",
     intercept: bool = True,
     weights: Data = None,
+    time: Data = None,
+    panel: Data = None,
+    step: Data = None,
     missing: Missing = None,
 ) -> GLSFit:
     """Fit a linear model whose errors are correlated, to `(X, y)` or `(formula, table)`.
@@ -72,13 +83,17 @@ def gls(
         method: The likelihood that estimates ρ and σ: restricted ("reml") or plain ("ml").
         intercept: Whether to fit a bias.
         weights: Inverse variances, which scale the covariance's rows and columns by 1 / √w.
+        time: Whole numbers, dates or periods. With it, rows may come in any order and with gaps.
+        panel: Labels that tell the series apart. Their errors are independent, with one ρ.
+        step: The unit of `time` that ρ spans, if it is not to be inferred.
         missing: "raise" refuses NaN, the default for arrays. "drop" leaves those rows out.
     """
     y = with_data(X, y, data)
     check_choice("method", method, ("reml", "ml"))
     if covariance is AR1:
         raise TypeError("covariance must be AR1(), with the parentheses.")
-    rows = open_single("gls", X, y, intercept, missing, weights)
+    options = {"weights": weights, **time_options(time, panel, step)}
+    rows = open_single("gls", X, y, intercept, missing, options)
     if isinstance(covariance, AR1):
         return _with_ar1(rows, covariance.rho, method)
     check_aligned(X, y, {"covariance": covariance})
@@ -87,13 +102,14 @@ def gls(
 
 def _with_ar1(rows: Rows, rho: float | None, method: str) -> AR1Fit:
     start, scale = _preliminary(rows)
-    sums = SerialSums(rows, start, scale, rho, method == "reml")
+    series = Series.of(rows)
+    sums = SerialSums(series, start, scale, rho, method == "reml")
     correction = sums.correction()
     to_residual = np.append(-correction.step, 1) * (start.solution.residual_rms[0] > 0)
     rms = scale / start.solution.root_weight * math.sqrt(to_residual @ sums.levels @ to_residual)
     fit = _corrected(start, scale, correction, method, rms, 1 + (rho is None))
-    last_residual = scale * float(sums.ends[:, 1] @ to_residual)
-    return AR1Fit(**vars(fit), rho=sums.rho, last_residual=last_residual)
+    ends = SeriesEnds.of(series, fit.row_residuals)
+    return AR1Fit(**vars(fit), rho=sums.rho, last_residual=float(ends.residuals[-1]), ends=ends)
 
 
 def _with_matrix(rows: Rows, covariance: Data, method: str) -> GLSFit:

@@ -1,7 +1,6 @@
 """Ordinary and weighted least squares."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Literal, overload
 
 from .. import _core
@@ -13,7 +12,8 @@ from ..fits.least_squares import LeastSquaresFit
 from ..fits.sandwich import ErrorKind, ErrorRequest, request_errors, sandwich
 from ..inputs.batches import refuse_stream
 from ..inputs.tables import with_data
-from ..sources.opening import open_source, open_table
+from ..inputs.time.times import time_options
+from ..sources.opening import open_source
 from ..sources.source import Source
 from .grouped import ols_by_group
 from .model import Traits
@@ -37,6 +37,9 @@ def ols(
     se: ErrorKind = ...,
     cluster: Data = ...,
     lags: int | None = ...,
+    time: Data = ...,
+    panel: Data = ...,
+    step: Data = ...,
     missing: Missing = ...,
     aliased: Aliased = ...,
     solver: Solver = ...,
@@ -56,6 +59,9 @@ def ols(
     se: ErrorKind = ...,
     cluster: Data = ...,
     lags: int | None = ...,
+    time: Data = ...,
+    panel: Data = ...,
+    step: Data = ...,
     missing: Missing = ...,
     aliased: Aliased = ...,
     solver: Solver = ...,
@@ -74,6 +80,9 @@ def ols(
     se: ErrorKind = "classical",
     cluster: Data = None,
     lags: int | None = None,
+    time: Data = None,
+    panel: Data = None,
+    step: Data = None,
     missing: Missing = None,
     aliased: Aliased = None,
     solver: Solver = "auto",
@@ -92,9 +101,14 @@ def ols(
         intercept: Whether to fit a bias. Without one, nothing is centred.
         weights: Inverse variances. A zero weight is the same as deleting the row.
         frequency: How many times each row occurs.
-        se: "HC0" to "HC3" allow for unequal variances, and "HAC" for autocorrelation too.
+        se: "HC0" to "HC3" allow for unequal variances, "HAC" for autocorrelation too, and
+            "driscoll-kraay" also for correlation across series.
         cluster: One or two columns of labels, within which errors may be correlated.
-        lags: With "HAC", the longest lag at which errors are correlated.
+        lags: With those two, the most steps over which errors are correlated. The default grows
+            with the number of times.
+        time: Whole numbers, dates or periods. With it, rows may come in any order and with gaps.
+        panel: Labels that tell the series apart.
+        step: The unit of `time` that lags count, if it is not to be inferred.
         missing: "raise" refuses NaN, the default for arrays. "drop" leaves those rows out.
         aliased: What to do with a column that is a combination of earlier ones. "drop" gives it
             coefficient 0 and warns. "min_norm", the default where terms outnumber rows, takes
@@ -111,16 +125,16 @@ def ols(
         check_choice("aliased", aliased, ("drop", "min_norm", "raise"))
     request = request_errors(se, cluster is not None, lags)
     options = {"weights": weights, "frequency": frequency, "cluster": cluster, "absorb": absorb}
+    if time is not None or panel is not None or step is not None:
+        options |= time_options(time, panel, step)
     if by is not None:
-        rows = open_table("by=", X, y, intercept, missing, options | {"by": by})
-        if "absorb" in rows.labels:
-            raise ValueError("by= cannot go with absorbed factors. Fit each group apart.")
-        fit_group = partial(_fit, solver=solver, aliased=aliased, request=request)
-        return ols_by_group(rows, solver, aliased, request, fit_group)
+        options["by"] = by
     if solver == "qr":
         refuse_stream(X, y, 'solver="qr"')
     rereads = request.job if request else None
     source = open_source(X, y, intercept, missing, options, progress, rereads=rereads)
+    if by is not None:
+        return ols_by_group(source, solver, aliased, request)
     if "absorb" in source.schema.options:
         if solver == "qr":
             raise ValueError('solver="qr" cannot go with absorbed factors.')

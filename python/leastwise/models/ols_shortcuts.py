@@ -27,7 +27,11 @@ class LeastSquaresShortcuts(Shortcuts):
         self, rows: Rows, folds: Folds, loss: str | None, options: Options
     ) -> tuple[Floats, Floats] | None:
         schema = rows.schema
-        if not (_applies(rows, loss, options) and _follows_from_moments(rows, folds, options)):
+        if not (
+            _applies(rows, loss, options)
+            and folds.is_partition
+            and _follows_from_moments(rows, folds, options)
+        ):
             return None
         found = _core.fold_errors(rows, folds.codes, folds.count, schema.intercept)
         if len(found.aliased):

@@ -7,6 +7,7 @@ from .._options import Missing, Rule
 from .._types import Data, Floats, Integers
 from ..fits.shrinkage import PrincipalComponentFit
 from ..inputs.tables import with_data
+from ..inputs.time.times import time_options
 from .model import Traits
 from .shrinkage.options import read_candidates, read_scaling
 from .shrinkage.spectrum import ROUNDING, Spectrum, decompose
@@ -23,6 +24,9 @@ def pcr(
     components: Data = None,
     intercept: bool = True,
     weights: Data = None,
+    time: Data = None,
+    panel: Data = None,
+    step: Data = None,
     missing: Missing = None,
     standardize: bool = True,
     folds: Data = 10,
@@ -40,10 +44,11 @@ def pcr(
             count from 0 to the rank is a candidate.
         intercept: Whether to fit a bias. Without one, nothing is centred.
         weights: Each row's weight, in the components as in the fit. Only their ratios matter.
+        time: With `panel` and `step`, as in `ols`: for lags, and for folds that run forward.
         missing: "raise" refuses NaN, the default for arrays. "drop" leaves those rows out.
         standardize: Whether each column is first divided by its deviation. The coefficients are
             in the data's units either way.
-        folds: A count of folds, "loo", or a label for each row.
+        folds: A count of folds, "loo", a label for each row, a splitter or (train, test) pairs.
         rule: "min" takes the count of least error, and "1se" the smallest within one standard
             error of that.
         seed: Decides how rows are dealt to a count of folds.
@@ -54,7 +59,8 @@ def pcr(
     if given is not None and (given % 1).any():
         raise ValueError(f"components must be a whole number of components, not {components!r}.")
     dealt = folds_to_use(given, folds, rule)
-    training = read_training(X, y, intercept, missing, weights, dealt, seed, progress=progress)
+    options = {"weights": weights, **time_options(time, panel, step)}
+    training = read_training(X, y, intercept, missing, options, dealt, seed, progress=progress)
     scaling = read_scaling(training.schema, standardize)
     if dealt is not None:
         require_folds(training, "components")

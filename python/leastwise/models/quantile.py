@@ -11,6 +11,7 @@ from .._types import Array, Data, Floats
 from ..fits.quantile import QuantileFit
 from ..fits.sandwich import Errors
 from ..inputs.tables import with_data
+from ..inputs.time.times import time_options
 from .model import Traits
 from .reweighted import open_single, reported
 
@@ -24,6 +25,9 @@ def quantile(
     q: float | Sequence[float] | Array = 0.5,
     intercept: bool = True,
     weights: Data = None,
+    time: Data = None,
+    panel: Data = None,
+    step: Data = None,
     missing: Missing = None,
     se: Literal["nid", "none"] = "nid",
 ) -> QuantileFit:
@@ -36,6 +40,7 @@ def quantile(
         q: The quantile, strictly between 0 and 1. A sequence gives `coef` a column for each.
         intercept: Whether to fit a bias.
         weights: Multipliers of each row's loss. A zero weight is the same as deleting the row.
+        time: With `panel` and `step`, as in `ols`: for lags.
         missing: "raise" refuses NaN, the default for arrays. "drop" leaves those rows out.
         se: "nid" gives standard errors that allow each row its own noise, for the price of two
             more fits. "none" leaves them NaN.
@@ -43,7 +48,8 @@ def quantile(
     y = with_data(X, y, data)
     check_choice("se", se, ("nid", "none"))
     quantiles = _checked_quantiles(q)
-    rows = open_single("quantile", X, y, intercept, missing, weights)
+    options = {"weights": weights, **time_options(time, panel, step)}
+    rows = open_single("quantile", X, y, intercept, missing, options)
     found = _core.quantile(rows, quantiles.ravel(), rows.schema.intercept, se == "nid")
     solutions = [each.solution for each in found]
 
@@ -76,12 +82,25 @@ def lad(
     data: Data = None,
     intercept: bool = True,
     weights: Data = None,
+    time: Data = None,
+    panel: Data = None,
+    step: Data = None,
     missing: Missing = None,
     se: Literal["nid", "none"] = "nid",
 ) -> QuantileFit:
     """Minimise the sum of absolute residuals, which fits the median: `quantile` with `q=0.5`."""
     y = with_data(X, y, data)
-    return quantile(X, y, intercept=intercept, weights=weights, missing=missing, se=se)
+    return quantile(
+        X,
+        y,
+        intercept=intercept,
+        weights=weights,
+        time=time,
+        panel=panel,
+        step=step,
+        missing=missing,
+        se=se,
+    )
 
 
 def _checked_quantiles(q: object) -> Floats:

@@ -1,5 +1,6 @@
 """What the models of one response, fitted by iterating over rows, do before and after the core."""
 
+from collections.abc import Mapping
 from typing import TypeVar
 
 from .._types import Data
@@ -13,10 +14,10 @@ _F = TypeVar("_F", bound=Fit)
 
 
 def open_single(
-    model: str, X: Data, y: Data, intercept: bool, missing: str | None, weights: Data
+    model: str, X: Data, y: Data, intercept: bool, missing: str | None, options: Mapping[str, Data]
 ) -> Rows:
     """Read one table with one response."""
-    return with_one_response(open_table(model, X, y, intercept, missing, {"weights": weights}))
+    return with_one_response(open_table(model, X, y, intercept, missing, options))
 
 
 def reported(fit: _F) -> _F:

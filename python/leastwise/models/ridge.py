@@ -7,7 +7,9 @@ from .._core import Scaling
 from .._options import Missing, Rule
 from .._types import Data, Floats
 from ..fits.shrinkage import ErrorCurve, RidgeFit
+from ..inputs.folds import DEFAULT_FOLDS, has_times
 from ..inputs.tables import with_data
+from ..inputs.time.times import time_options
 from .model import Traits
 from .shrinkage import ridge_path
 from .shrinkage.options import read_candidates, read_scaling
@@ -25,10 +27,13 @@ def ridge(
     penalty: Data = None,
     intercept: bool = True,
     weights: Data = None,
+    time: Data = None,
+    panel: Data = None,
+    step: Data = None,
     missing: Missing = None,
     standardize: bool = True,
     penalty_factor: Data = None,
-    folds: Data = "loo",
+    folds: Data = "auto",
     rule: Rule = "min",
     seed: int = 0,
     progress: bool | None = None,
@@ -43,13 +48,14 @@ def ridge(
             Zero gives the least-squares fit of least norm.
         intercept: Whether to fit a bias, which is never penalised.
         weights: Each row's weight. Only their ratios matter.
+        time: With `panel` and `step`, as in `ols`: for lags, and for folds that run forward.
         missing: "raise" refuses NaN, the default for arrays. "drop" leaves those rows out.
         standardize: Whether w is the slopes times their columns' deviations, or the raw slopes.
             The coefficients are in the data's units either way.
         penalty_factor: A multiplier of the penalty for each column, as a sequence or by name.
             Zero frees a column, and infinity leaves it out.
         folds: "loo" for exact leave-one-out, which on moments becomes "gcv", generalised
-            cross-validation. Or else a count of folds, or a label for each row.
+            cross-validation. Or else as in `elastic_net`. "auto" is "loo", or 10 with `time`.
         rule: "min" takes the penalty of least error, and "1se" the largest within one standard
             error of that.
         seed: Decides how rows are dealt to a count of folds.
@@ -57,10 +63,13 @@ def ridge(
     """
     y = with_data(X, y, data)
     penalties = read_candidates(penalty, "penalty")
+    if isinstance(folds, str) and folds == "auto":
+        folds = DEFAULT_FOLDS if time is not None or has_times(X) else "loo"
     shortcut = folds if isinstance(folds, str) and folds in ("loo", "gcv") else None
     dealt = folds_to_use(penalties, folds, rule)
+    options = {"weights": weights, **time_options(time, panel, step)}
     training = read_training(
-        X, y, intercept, missing, weights, None if shortcut else dealt, seed, progress=progress
+        X, y, intercept, missing, options, None if shortcut else dealt, seed, progress=progress
     )
     scaling = read_scaling(training.schema, standardize, penalty_factor)
 

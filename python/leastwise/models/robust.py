@@ -10,6 +10,7 @@ from .._types import Data
 from ..fits.robust import RobustFit
 from ..fits.sandwich import Errors
 from ..inputs.tables import with_data
+from ..inputs.time.times import time_options
 from .model import Traits
 from .reweighted import open_single, reported
 
@@ -27,6 +28,9 @@ def robust(
     tuning: float | None = None,
     intercept: bool = True,
     weights: Data = None,
+    time: Data = None,
+    panel: Data = None,
+    step: Data = None,
     missing: Missing = None,
 ) -> RobustFit:
     """Fit a linear model by M-estimation, to `(X, y)` or `(formula, table)`.
@@ -41,12 +45,14 @@ def robust(
             4.685 for Tukey's. Less is more robust, and less efficient on normal noise.
         intercept: Whether to fit a bias.
         weights: Inverse variances. A zero weight is the same as deleting the row.
+        time: With `panel` and `step`, as in `ols`: for lags.
         missing: "raise" refuses NaN, the default for arrays. "drop" leaves those rows out.
     """
     y = with_data(X, y, data)
     check_choice("loss", loss, tuple(_USUAL_TUNING))
     constant = _USUAL_TUNING[loss] if tuning is None else _checked_tuning(tuning)
-    rows = open_single("robust", X, y, intercept, missing, weights)
+    options = {"weights": weights, **time_options(time, panel, step)}
+    rows = open_single("robust", X, y, intercept, missing, options)
     found = _core.robust(rows, loss, constant, rows.schema.intercept)
     fit = RobustFit(
         schema=rows.schema,

@@ -4,6 +4,7 @@ from .checks import diagnostics, observed, residuals
 from .choice import overview
 from .curves import line
 from .groups import by_group
+from .over_time import rolling
 from .performance import comparison, cv_curve, learning_curve
 from .surface import plane
 from .terms import coefficients, path
@@ -21,4 +22,5 @@ __all__ = [
     "path",
     "plane",
     "residuals",
+    "rolling",
 ]

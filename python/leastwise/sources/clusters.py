@@ -14,7 +14,7 @@ from ..inputs.rows import Rows
 _MOST_BLOCKS = 1024
 
 
-class _Block(NamedTuple):
+class Block(NamedTuple):
     labels: tuple[Array, ...]  # a column for each direction
     sums: Floats  # a column for each cluster
 
@@ -23,7 +23,7 @@ class _Block(NamedTuple):
 class ClusterSums:
     """Blocks of labels, each with a column of sums. A label may recur in another block."""
 
-    blocks: tuple[_Block, ...]
+    blocks: tuple[Block, ...]
 
     @classmethod
     def of(
@@ -32,29 +32,35 @@ class ClusterSums:
         """Label the sums of the clusters that `number_clusters` found."""
         member = np.empty(sums.shape[1], np.int64)
         member[codes] = rows.places()
-        labels = tuple(_as_array(column.levels)[column.codes[member]] for column in columns)
-        return cls((_Block(labels, sums),))
+        labels = tuple(label_array(column.levels)[column.codes[member]] for column in columns)
+        return cls.labelled(labels, sums)
+
+    @classmethod
+    def labelled(cls, labels: tuple[Array, ...], sums: Floats) -> "ClusterSums":
+        """Take the sums of distinct clusters."""
+        return cls((Block(labels, sums),))
 
     def __add__(self, other: "ClusterSums") -> "ClusterSums":
         """Join blocks only once they outweigh the first, so that the total cost stays linear."""
         merged = ClusterSums(self.blocks + other.blocks)
         sizes = [block.sums.shape[1] for block in merged.blocks]
         due = sum(sizes) >= max(3 * sizes[0], 1 << 14) or len(sizes) > _MOST_BLOCKS
-        return ClusterSums((merged._joined(),)) if due else merged
+        return ClusterSums((merged.joined(),)) if due else merged
 
     def total(self) -> Floats:
         """Return a column for each cluster."""
-        return self._joined().sums
+        return self.joined().sums
 
-    def _joined(self) -> _Block:
+    def joined(self) -> Block:
+        """Return each cluster once."""
         if len(self.blocks) == 1:
             return self.blocks[0]
-        columns = list(map(_concatenate, zip(*(b.labels for b in self.blocks), strict=True)))
-        codes, first_rows = _core.code_labels(_combined([first_appearances(c)[0] for c in columns]))
+        columns = list(map(join_labels, zip(*(b.labels for b in self.blocks), strict=True)))
+        codes, first_rows = number_combinations(columns)
         totals, start = np.zeros((len(self.blocks[0].sums), len(first_rows)), order="F"), 0
         for _, sums in self.blocks:
             _core.add_by_group(sums, codes[start : (start := start + sums.shape[1])], totals)
-        return _Block(tuple(column[first_rows] for column in columns), totals)
+        return Block(tuple(column[first_rows] for column in columns), totals)
 
 
 def number_clusters(rows: Rows, columns: Sequence[Labels]) -> tuple[Integers, int]:
@@ -63,20 +69,28 @@ def number_clusters(rows: Rows, columns: Sequence[Labels]) -> tuple[Integers, in
     return codes, int(codes.max()) + 1
 
 
+def number_combinations(columns: Sequence[Array]) -> tuple[Integers, Integers]:
+    """Number the combinations of any labels, and return the first row of each too."""
+    return _core.code_labels(_combined([first_appearances(column)[0] for column in columns]))
+
+
 def _combined(columns: list[Integers]) -> Integers:
-    """One number for each combination of one or two columns of codes."""
-    first, *second = columns
-    return first * (np.int64(second[0].max()) + 1) + second[0] if second else first
+    """One number for each combination of codes."""
+    *earlier, last = columns
+    if not earlier:
+        return last
+    first = earlier[0] if len(earlier) == 1 else _core.number_groups(_combined(earlier))
+    return first * (np.int64(last.max()) + 1) + last
 
 
-def _as_array(levels: Sequence[object]) -> Array:
+def label_array(levels: Sequence[object]) -> Array:
     """Whole numbers are matched many times faster outside Python's objects."""
     if not isinstance(levels[0], str | tuple) and (numbers := np.array(levels)).dtype == np.int64:
         return numbers
     return np.fromiter(levels, object, len(levels))
 
 
-def _concatenate(parts: Sequence[Array]) -> Array:
+def join_labels(parts: Sequence[Array]) -> Array:
     # As in one table, numbers among text are text: a CSV reader guesses the type of each chunk.
     if isinstance(parts[0][0], tuple):
         parts = [np.fromiter((tuple(map(str, key)) for key in part), object) for part in parts]

@@ -7,11 +7,13 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from .. import _core
+from .._types import Floats
 from ..errors import naming
-from ..inputs.folds import Folds, select_fold
-from ..inputs.formula.relearning import Training, relearn
+from ..inputs.folds import Folds, select_positions
+from ..inputs.formula.relearning import Training, learns, relearn
 from ..inputs.reading import recode
 from ..inputs.rows import Rows
+from .groups import GroupFacts, Groups, Key, by_group
 from .progress import Progress
 from .source import Source, T, add_by_key
 
@@ -28,6 +30,7 @@ class MemorySource(Source):
     ) -> None:
         self._batches, self._folds, self._progress = batches, folds, progress
         self.schema, self.n_dropped = batches[0].schema, n_dropped
+        self.fold_kind = type(folds) if folds else Folds
         self.table = batches[0] if len(batches) == 1 else None
 
     def reduce(self, visit: Callable[[Rows], T], merge: Callable[[T, T], T] = operator.add) -> T:
@@ -40,18 +43,33 @@ class MemorySource(Source):
         return self._batches
 
     def sample(self, sparse: bool = False) -> _core.Sample:
-        folds = self._folds or Folds(np.empty(0, np.int32), 1)
+        folds = self._folds
+        if not (folds and folds.is_partition):
+            folds = Folds(np.empty(0, np.int32), 1)
         return _core.Sample.of_rows(self, folds.codes, folds.count, sparse)
+
+    def groups(self) -> Groups:
+        if self.table is not None:
+            return Groups.of_table(self.table)
+        moments, facts = self.reduce(
+            _sum_groups, lambda a, b: (add_by_key(a[0], b[0]), a[1] + b[1])
+        )
+        return Groups.of_moments(moments, facts)
 
     def relearnt_folds(self) -> Iterator[tuple[Source, Source]]:
         folds = self._folds
         assert folds is not None
         for fold in range(folds.count):
-            others, own = (
-                functools.partial(select_fold, folds, fold, side) for side in (False, True)
-            )
-            coded = self.relearn(others)
+            others, own = (functools.partial(select_positions, side) for side in folds.split(fold))
+            coded = self.relearn(others) if learns(self.schema) else self
             yield coded._select(others), coded._select(own)
+
+    def fold_weights(self) -> Floats:
+        folds, parts = self._folds, [(rows.size, rows.used_weights()) for rows in self._batches]
+        assert folds is not None
+        weights = np.concatenate([np.ones(size) if own is None else own for size, own in parts])
+        weights = weights / np.float64(weights.max())
+        return np.array([weights[folds.split(fold)[1]].sum() for fold in range(folds.count)])
 
     def relearn(self, training: Training) -> "MemorySource":
         """Return the same rows, with transforms learnt from some of them."""
@@ -68,3 +86,9 @@ class MemorySource(Source):
             with naming("batch", rows.batch):
                 result = visit(rows)
             yield result
+
+
+def _sum_groups(rows: Rows) -> tuple[dict[Key, _core.Moments], GroupFacts]:
+    codes, keys = split = by_group(rows)
+    moments = _core.moments_by_group(rows, codes, len(keys))
+    return dict(zip(keys, moments, strict=True)), GroupFacts.of(rows, split)

@@ -6,7 +6,7 @@ from .._options import check_missing, check_switch
 from .._types import Data
 from ..errors import NeedsRowsError
 from ..inputs.batches import is_stream, refuse_stream
-from ..inputs.folds import assign_folds, check_seed, fold_labels
+from ..inputs.folds import assign_folds, check_seed, fold_labels, gives_pairs
 from ..inputs.per_row import with_effects, with_offset
 from ..inputs.reading import read_rows, reread_rows
 from ..inputs.rows import Rows, Schema
@@ -48,8 +48,8 @@ def open_source(
     check_missing(missing)
     intercept = bool(intercept)
     if isinstance(X, Moments):
-        if rereads:
-            raise NeedsRowsError(f"Moments hold no rows, so they cannot give {rereads}.")
+        if job := rereads or (options.get("by") is not None and "a fit for each group"):
+            raise NeedsRowsError(f"Moments hold no rows, so they cannot give {job}.")
         return X.source(intercept, {"y": y, **options})
     if like is None:
         options = with_offset(X, options)
@@ -65,6 +65,11 @@ def open_source(
         scan = Scan(X, y, missing, options, progress)
         if rereads:
             scan.require_rereading(rereads)
+        if gives_pairs(folds):
+            raise NeedsRowsError(
+                "A splitter or pairs as folds= need the rows in one table. Pass a count of folds, "
+                "or the name of a column of labels."
+            )
         if isinstance(folds, str) and folds == "loo":
             raise ValueError(
                 'folds="loo" needs all the rows in memory. Pass a count of folds, or the name of a '

@@ -9,13 +9,13 @@ from typing import Generic
 
 from .._options import check_missing
 from .._types import Data
-from ..errors import DroppedRowsWarning, naming, warn
+from ..errors import DroppedRowsWarning, NeedsRowsError, naming, warn
 from ..inputs.batches import Batch, is_dask, is_lazy_table, is_stream
 from ..inputs.expressions import columns_read
 from ..inputs.formula.encoder import TableEncoder
 from ..inputs.formula.learning import Findings, learn
 from ..inputs.formula.pile import Pile
-from ..inputs.formula.syntax import Node
+from ..inputs.formula.syntax import Node, parse
 from ..inputs.formula.terms import less_offset
 from ..inputs.formula.transform import State
 from ..inputs.per_row import is_constant, named_columns
@@ -23,6 +23,7 @@ from ..inputs.planning import plan_terms
 from ..inputs.reading import recode
 from ..inputs.rows import NoRowsError, Rows, Schema
 from ..inputs.tables import headings_of
+from ..inputs.time.lags import lagged_reads
 from .batch_reader import BatchReader, Reader, Rereader, learnt_transform
 from .batches import Batches, IteratedBatches, OneBatch
 from .coding import Coding
@@ -39,6 +40,9 @@ class Visited(Generic[T]):
     size: int = 0  # the rows in use
     n_dropped: int = 0
     n_batches: int = 0
+    skipped: tuple[
+        tuple[int, int], ...
+    ] = ()  # each batch without a row in use, and its `n_dropped`
 
     def required(self) -> T:
         """Return the result, and refuse batches without rows."""
@@ -73,6 +77,7 @@ class Scan:
         self.progress = Progress(progress)
         self._size: int | None = None  # the rows in use, once a pass has counted them
         self._starts: list[int] = []  # of the batches among those rows, where they are known
+        self._skipped: dict[int, int] = {}
         self.batches = _open_batches(X if self._text is None else y, self._y, self.given)
 
     def require_rereading(self, job: str) -> None:
@@ -93,7 +98,7 @@ class Scan:
         """Make one pass. The first warns of dropped rows, and later ones must find as many rows."""
         in_order = self.batches.in_order
         starts = [0] if in_order else self._starts
-        function = partial(_unless_empty, partial(_visit_rows, read, visit, starts))
+        function = partial(_unless_empty, partial(_visit_rows, read, visit, starts, self._skipped))
 
         def counting(batch: Batch) -> Visited[T]:
             visited = function(batch)
@@ -102,7 +107,7 @@ class Scan:
 
         visited = self._reduce(counting if in_order else function, merge)
         if self._size is None:
-            self._size = visited.size
+            self._size, self._skipped = visited.size, dict(visited.skipped)
             self._report_dropped(visited)
         elif visited.size != self._size:
             raise ValueError(
@@ -123,6 +128,7 @@ class Scan:
 
     def reader(self, intercept: bool, binary: bool, event: object = None) -> BatchReader:
         """Plan a new fit. Transforms that learn from the rows take a pass for each level."""
+        self._refuse_lags(self._text)
         transform = learnt_transform(self._text)
         if transform is not None:
             self.require_rereading(transform)
@@ -149,6 +155,7 @@ class Scan:
     def rereader(self, schema: Schema, with_response: bool = True) -> Rereader:
         """Plan to read only the columns that a fit with this schema needs, as it did."""
         encoder = schema.encoder
+        self._refuse_lags(encoder.formula if isinstance(encoder, TableEncoder) else None)
         if self._text is not None:
             encoder.require_formula(self._text)
         if isinstance(encoder, TableEncoder) and (names := self.batches.names()) is not None:
@@ -182,6 +189,7 @@ class Scan:
         visited = self.reduce(read, keep)
         schema = read.settle(visited.required())
         for place, rows in enumerate(batches):
+            rows.skipped = _skipped_before(self._skipped, rows.batch or 0)
             with naming("batch", rows.batch):
                 batches[place] = recode(rows, schema)
         return batches, visited.n_dropped
@@ -197,6 +205,13 @@ class Scan:
                 f"{visited.n_dropped:,} rows were left out for missing values, and "
                 f'{visited.size:,} were used. Pass missing="drop" to do so silently.',
                 DroppedRowsWarning,
+            )
+
+    def _refuse_lags(self, text: str | None) -> None:
+        if text is not None and lagged_reads(*parse(text)):
+            raise NeedsRowsError(
+                "lag() and diff() need all the rows in one table, because a row's history may be "
+                "in another batch.\nCollect the rows, or compute the lagged columns beforehand."
             )
 
     def _batch_missing(self, text: str | None) -> str | None:
@@ -236,16 +251,31 @@ def _open_batches(data: Data, y: Data, options: Mapping[str, Data]) -> Batches:
 
 def _unless_empty(function: Callable[[Batch], Visited[T]], batch: Batch) -> Visited[T]:
     try:
-        return Visited(n_batches=1) if batch.is_empty else function(batch)
+        if not batch.is_empty:
+            return function(batch)
+        dropped = 0
     except NoRowsError as empty:
-        return Visited(n_dropped=empty.n_dropped, n_batches=1)
+        dropped = empty.n_dropped
+    return Visited(n_dropped=dropped, n_batches=1, skipped=((batch.number, dropped),))
+
+
+def _skipped_before(skipped: Mapping[int, int], number: int) -> int:
+    count = 0
+    while (number := number - 1) in skipped:
+        count += skipped[number]
+    return count
 
 
 def _visit_rows(
-    read: Reader, visit: Callable[[Rows, Coding], T], starts: list[int], batch: Batch
+    read: Reader,
+    visit: Callable[[Rows, Coding], T],
+    starts: list[int],
+    skipped: Mapping[int, int],
+    batch: Batch,
 ) -> Visited[T]:
     rows, coding = read(batch)
     rows.batch, rows.start = batch.number, starts[batch.number] if starts else 0
+    rows.skipped = _skipped_before(skipped, batch.number)
     return Visited(visit(rows, coding), rows.size, rows.n_dropped, 1)
 
 
@@ -263,4 +293,5 @@ def _merge(merge: Callable[[T, T], T], first: Visited[T], second: Visited[T]) ->
         first.size + second.size,
         first.n_dropped + second.n_dropped,
         first.n_batches + second.n_batches,
+        first.skipped + second.skipped,
     )

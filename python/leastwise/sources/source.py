@@ -8,7 +8,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .. import _core
+from .._types import Floats
+from ..inputs.folds import Folds
 from ..inputs.rows import Rows, Schema
+from .groups import Groups
 
 T = TypeVar("T")
 
@@ -21,6 +24,8 @@ class Source:
     """The rows left out for missing values."""
     table: Rows | None = None
     """All the rows, where they are one table in memory."""
+    fold_kind: type[Folds] = Folds
+    """Unless its folds are a partition, `sample` has none, and only `relearnt_folds` gives them."""
 
     def reduce(self, visit: Callable[[Rows], T], merge: Callable[[T, T], T] = operator.add) -> T:
         """Merge, in order, the results of `visit` for each batch that has rows in use.
@@ -42,12 +47,20 @@ class Source:
         raise NotImplementedError
 
     def relearnt_folds(self) -> Iterator[tuple["Source", "Source"]]:
-        """For each fold, the other rows and its own, with transforms learnt from the former."""
+        """For each fold, the rows to fit and its own, with transforms learnt from the former."""
         raise NotImplementedError
 
     def fold_rows(self) -> Iterator[tuple["Source", "Source"]]:
         """The same, as sources that can `reduce`."""
         return self.relearnt_folds()
+
+    def fold_weights(self) -> Floats:
+        """Return each fold's total weight, where they are not a partition."""
+        raise NotImplementedError
+
+    def groups(self) -> Groups:
+        """Return the groups of the option "by"."""
+        raise NotImplementedError
 
     def repeats(self) -> "Repeats":
         """Count the rows as their frequencies say."""

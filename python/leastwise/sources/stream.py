@@ -4,16 +4,31 @@ import functools
 import operator
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
+import numpy as np
+
 from .. import _core
-from .._types import Data
-from ..inputs.folds import Splitter, by_label, by_position, check_folds, select_fold
-from ..inputs.formula.relearning import Training, relearn
+from .._types import Data, Floats
+from ..inputs.folds import (
+    ForwardFolds,
+    Splitter,
+    by_label,
+    by_position,
+    by_time,
+    check_folds,
+    forward_starts,
+    select_earlier,
+    select_fold,
+    times_in_use,
+)
+from ..inputs.formula.relearning import Training, learns, relearn
 from ..inputs.reading import recode
 from ..inputs.rows import Rows, Schema
 from .batch_reader import Reader, Rereader
 from .coding import Coding
+from .groups import Groups, by_group
 from .moments import MomentsSource
 from .scan import Scan, Visited
 from .source import Repeats, Source, T, add_by_key
@@ -30,7 +45,14 @@ class StreamSource(Source):
         self._scan, self._read, self._check = scan, read, check
         self._fold_count = None if "folds" in scan.given else folds
         self._split: Splitter | None = None if folds is None else by_label
-        if self._fold_count is not None:
+        if "by" in scan.given:
+            self._split = by_group
+        elif self._fold_count is not None and "time" in scan.given:
+            scan.require_rereading("folds that run forward in time")
+            distinct = scan.reduce(read, partial(_visit, times_in_use)).required()
+            self._split = partial(by_time, forward_starts(distinct, int(folds)))
+            self._fold_count, self.fold_kind = None, ForwardFolds
+        elif self._fold_count is not None:
             scan.find_starts(read)
             self._split = partial(by_position, int(folds), int(seed))
         self._tally: Tally | None = None
@@ -45,7 +67,16 @@ class StreamSource(Source):
         return functools.reduce(operator.add, self._by_fold().values())
 
     def sample(self, sparse: bool = False) -> _core.Sample:
-        return _core.Sample.of_moments(list(self._by_fold().values()))
+        parts = list(self._by_fold().values()) if self.fold_kind.is_partition else [self.moments()]
+        return _core.Sample.of_moments(parts)
+
+    def fold_weights(self) -> Floats:
+        _, *tested = self._by_fold().values()
+        return np.array([part.weight[0] / part.weight_scale for part in tested])
+
+    def groups(self) -> Groups:
+        assert self._tally is not None and self._tally.groups is not None
+        return Groups.of_moments(self._tally.in_columns_of(self.schema), self._tally.groups)
 
     def fold_rows(self) -> Iterator[tuple[Source, Source]]:
         schemas, sides = self._sides()
@@ -57,15 +88,23 @@ class StreamSource(Source):
         """Each fold's schema, and what chooses the rows outside it and inside it."""
         split = self._split
         assert split is not None
-        sides = {
-            (fold, inside): partial(select_fold, split, fold, inside)
-            for fold in self._by_fold()
-            for inside in (False, True)
-        }
-        others: dict[Hashable, Training] = {fold: sides[fold, False] for fold in self._by_fold()}
+        folds, forward = list(self._by_fold()), self.fold_kind is ForwardFolds
+        sides: dict[tuple[Any, bool], Training] = {}
+        for fold in folds[forward:]:
+            outside = partial(select_fold, split, fold, False)
+            sides[fold, False] = partial(select_earlier, split, fold) if forward else outside
+            sides[fold, True] = partial(select_fold, split, fold, True)
+        others: dict[Hashable, Training] = {fold: sides[fold, False] for fold in folds[forward:]}
+        if not learns(self.schema):
+            return dict.fromkeys(others, self.schema), sides
         return relearn(self.schema, others, partial(self.reduce, merge=add_by_key)), sides
 
     def relearnt_folds(self) -> Iterator[tuple[Source, Source]]:
+        if self.fold_kind is ForwardFolds and not learns(self.schema):
+            parts = list(self._by_fold().values())
+            for earlier, own in zip(accumulate(parts), parts[1:], strict=False):
+                yield MomentsSource(self.schema, earlier), MomentsSource(self.schema, own)
+            return
         schemas, sides = self._sides()
         moments = self.reduce(partial(_sum_sides, schemas, sides), add_by_key)
         for fold, schema in schemas.items():
@@ -84,7 +123,7 @@ class StreamSource(Source):
     def _first_pass(self) -> Schema:
         self._tally = tally = tally_batches(self._scan, self._read, self._split, self._check)
         coding = Visited(tally.coding, n_dropped=tally.n_dropped).required()
-        if self._split:
+        if self._split and self._split is not by_group:
             check_folds(self._fold_count, len(tally.folds), tally.size)
         self.n_dropped = tally.n_dropped
         return self._read.settle(coding)

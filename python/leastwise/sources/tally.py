@@ -4,6 +4,7 @@ A batch is coded with a column for each level that it has. Moments merge by colu
 where one side lacks a column. The model's own columns are a subset, which is picked out last.
 """
 
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -19,8 +20,9 @@ from ..inputs.mistakes import is_identifier
 from ..inputs.rows import Rows, Schema
 from .batch_reader import Reader
 from .coding import Coding
+from .groups import GroupFacts
 from .scan import Scan
-from .source import Repeats, add_by_key
+from .source import Repeats, add_by_key, merge_present
 
 _CHEAP_LEVELS = 3000  # whose moments take 150 MB
 
@@ -34,6 +36,7 @@ class Tally:
     repeats: Repeats = field(default_factory=Repeats)
     n_dropped: int = 0
     n_batches: int = 0
+    groups: GroupFacts | None = None  # where the folds are the groups of `by`
 
     @property
     def size(self) -> int:
@@ -52,6 +55,7 @@ class Tally:
             self.repeats + other.repeats,
             self.n_dropped + other.n_dropped,
             self.n_batches + other.n_batches,
+            merge_present(operator.add, self.groups, other.groups),
         )
 
     def in_columns_of(self, schema: Schema) -> Mapping[Any, _core.Moments]:
@@ -142,9 +146,12 @@ def _tally(
         rows = replace(rows, y=marks)
     if split is None:
         return Tally(coding, {0: _core.moments(rows)}, Repeats.of(rows))
-    codes, folds = split(rows)
+    codes, folds = labels = split(rows)
+    facts = GroupFacts.of(rows, labels) if "by" in rows.labels else None
     parts = zip(folds, _core.moments_by_group(rows, codes, len(folds)), strict=True)
-    return Tally(coding, {fold: part for fold, part in parts if part.rows}, Repeats.of(rows))
+    return Tally(
+        coding, {fold: part for fold, part in parts if part.rows}, Repeats.of(rows), groups=facts
+    )
 
 
 def _responses(coding: Coding) -> tuple[Any, ...]:

@@ -1,7 +1,8 @@
-// Two rows at lag l lie together in lags + 1 − l windows of lags + 1 rows, which is the Bartlett
-// weight. So the meat is one Gram, of the windows' sums, and its cost does not grow with the lags.
+// The meat is one Gram, of the windows' sums.
 #include "kernels/gram.hpp"
+#include "models/covariance/bartlett_events.hpp"
 #include "models/covariance/whitener.hpp"
+#include "models/selections.hpp"
 
 namespace leastwise {
 namespace {
@@ -9,34 +10,36 @@ namespace {
 using simd::lanes;
 using simd::Vec;
 
-/// Reads score · [1, x − center] for rows that may lie before the first or after the last.
+/// Reads score · [1, x − center] for a list of rows, or zeros in their place.
 class ScoreRows {
  public:
-  ScoreRows(const Table& x, const Whitening& whitening, const double* scores)
-      : rows_(x.rows), reader_(x, whitening.center), scores_(scores) {}
-
-  void read(Index first, const PanelView& panel) const {
-    const Index begin = std::clamp<Index>(first, 0, rows_);
-    const Index count = std::clamp<Index>(first + panel.rows, 0, rows_) - begin;
-    if (count > 0)
-      read_with_bias(reader_, begin, {panel.data, panel.stride, count, panel.width},
-                     scores_ + begin);
-    if (count == panel.rows) return;
-    const Index before = count > 0 ? begin - first : 0;
-    for (Index j = 0; j < panel.width; ++j) {
-      double* column = panel.column(j);
-      std::memmove(column + before, column, count * sizeof(double));
-      std::fill_n(column, before, 0.0);
-      std::fill(column + before + count, column + padded(panel.rows), 0.0);
-    }
+  ScoreRows(const Table& x, const Whitening& whitening, const double* scores, Index capacity)
+      : x_(x),
+        listed_(x),
+        reader_(listed_, whitening.center),
+        scores_(scores),
+        stored_(capacity),
+        factors_(capacity) {
+    listed_.selection = stored_.data();
   }
 
-  const Reader& reader() const { return reader_; }
+  void set(Index place, Index row, bool present = true) {
+    stored_[place] = stored_row(x_, row);
+    factors_[place] = present ? scores_[row] : 0;
+  }
+
+  void read(const PanelView& panel) {
+    listed_.rows = panel.rows;
+    read_with_bias(reader_, 0, panel, factors_.data());
+  }
 
  private:
-  Index rows_;
+  const Table& x_;
+  Table listed_;
   Reader reader_;
   const double* scores_;
+  std::vector<Index> stored_;
+  std::vector<double> factors_;
 };
 
 /// Replaces `entering` by the running sums of `entering − leaving`, which continue from `sums`.
@@ -65,41 +68,56 @@ void slide(const PanelView& entering, const PanelView& leaving, double* sums) {
 }  // namespace
 
 Matrix<double> bartlett_meat(const Table& x, const Whitening& whitening, const double* scores,
-                             Index lags) {
+                             const Timeline& timeline, Index lags) {
   if (lags < 0) throw std::invalid_argument("The lags must not be negative.");
+  timeline.check(x.rows);
   const Whitener whitener(whitening);
-  const Index width = whitener.width(), rank = whitener.rank(), window = lags + 1;
-  const ScoreRows source(x, whitening, scores);
-  const Sweep sweep(x.rows + lags, width, 2 * whitener.cost(), 8 * std::max(width, window));
+  const Index width = whitener.width(), rank = whitener.rank();
+  const Reader reader(x);
+  const Sweep sweep(x.rows, width, 2 * whitener.cost(),
+                    8 * std::max(width, std::min(lags, x.rows)));
   Matrix<double> total = sum_meat(sweep, rank, [&](const Chunk& chunk, Matrix<double>& meat) {
-    const Panel entering(chunk.panel_rows, padded(width)), leaving(chunk.panel_rows, padded(width));
+    const Index capacity = chunk.panel_rows;
+    const Panel entering(capacity, padded(width)), leaving(capacity, padded(width));
     for (const Panel* panel : {&entering, &leaving})
       std::fill(panel->view(0).column(width), panel->view(0).column(padded(width)), 0.0);
-    std::vector<double> sums(padded(width));
-    const Chunk earlier{std::max<Index>(0, chunk.first - window), std::min(chunk.first, x.rows),
-                        chunk.panel_rows};
-    earlier.for_each_panel([&](Index first, Index rows) {
-      const PanelView view = entering.view(rows).columns(0, width);
-      source.read(first, view);
-      for (Index j = 0; j < width; ++j) {
-        Vec sum{};
-        for (Index i = 0; i < padded(rows); i += lanes) sum += simd::load(view.column(j) + i);
-        sums[j] += simd::sum(sum);
-      }
-    });
+    ScoreRows entering_rows(x, whitening, scores, capacity);
+    ScoreRows leaving_rows(x, whitening, scores, capacity);
+    std::vector<double> sums(padded(width)), roots(padded(capacity));
+    BartlettEvents events(timeline, lags, chunk.first, chunk.last);
+    Chunk{events.first_inside(), chunk.first, capacity}.for_each_panel(
+        [&](Index first, Index rows) {
+          const PanelView view = entering.view(rows).columns(0, width);
+          for (Index i = 0; i < rows; ++i) entering_rows.set(i, first + i);
+          entering_rows.read(view);
+          for (Index j = 0; j < width; ++j) {
+            Vec sum{};
+            for (Index i = 0; i < padded(rows); i += lanes) sum += simd::load(view.column(j) + i);
+            sums[j] += simd::sum(sum);
+          }
+        });
     Lookahead ahead;
-    const Chunk stored{chunk.first, std::min(chunk.last, x.rows), chunk.panel_rows};
-    chunk.for_each_panel([&](Index first, Index rows) {
-      const PanelView windows = entering.view(rows), spare = leaving.view(rows);
-      source.read(first, windows.columns(0, width));
-      source.read(first - window, spare.columns(0, width));
+    while (!events.done()) {
+      Index count = 0, first = 0;
+      for (; count < capacity && !events.done(); ++count) {
+        const BartlettEvents::Event event = events.next();
+        entering_rows.set(count, event.entering, event.enters);
+        leaving_rows.set(count, event.leaving, event.leaves);
+        roots[count] = static_cast<double>(event.windows);
+        if (count == 0) first = event.entering;
+      }
+      for (Index i = 0; i < count; ++i) roots[i] = std::sqrt(roots[i]);
+      const PanelView windows = entering.view(count), spare = leaving.view(count);
+      entering_rows.read(windows.columns(0, width));
+      leaving_rows.read(spare.columns(0, width));
       slide(windows, spare, sums.data());
       whitener.apply(windows.columns(0, width), spare.columns(0, rank));
-      stored.look_ahead(source.reader(), first, ahead);
+      scale_rows(spare.columns(0, rank), roots.data());
+      chunk.look_ahead(reader, first, ahead);
       add_gram(spare.columns(0, rank), meat, &ahead);
-    });
+    }
   });
-  for (Index i = 0; i < total.size(); ++i) total.data()[i] /= static_cast<double>(window);
+  for (Index i = 0; i < total.size(); ++i) total.data()[i] /= static_cast<double>(lags + 1);
   return total;
 }
 

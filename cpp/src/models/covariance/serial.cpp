@@ -1,7 +1,10 @@
 #include "leastwise/serial.hpp"
 
+#include <map>
+
 #include "kernels/gram.hpp"
 #include "models/covariance/whitener.hpp"
+#include "models/selections.hpp"
 
 namespace leastwise {
 namespace {
@@ -46,50 +49,111 @@ class SerialRows {
   std::vector<double> to_residual_;
 };
 
+/// The pairs that have one gap. Rows that are in two of them are listed once.
+struct Chain {
+  std::vector<Index> stored;
+  std::vector<std::uint8_t> paired;  ///< With the entry before.
+  Index pairs = 0;
+
+  /// Adds the pairs among the rows from `begin` to `end`.
+  void add_run(const Table& table, Index begin, Index end) {
+    const Index at = std::ssize(stored);
+    stored.resize(at + end - begin);
+    for (Index row = begin; row < end; ++row) stored[at + row - begin] = stored_row(table, row);
+    paired.resize(stored.size(), 1);
+    paired[at] = 0;
+    pairs += end - begin - 1;
+  }
+};
+
+std::map<Index, Chain> chains_by_gap(const Table& table, const Timeline& timeline) {
+  std::map<Index, Chain> chains;
+  Chain& ends = chains[0];
+  Index begin = 0;
+  for (const Index end : timeline.ends) {
+    if (end == begin) continue;
+    ends.stored.insert(ends.stored.end(), {stored_row(table, end - 1), stored_row(table, begin)});
+    ends.paired.insert(ends.paired.end(), {0, 1});
+    ++ends.pairs;
+    for (Index first = begin, last; first + 1 < end; first = last) {
+      const Index gap = timeline.time(first + 1) - timeline.time(first);
+      if (gap == 0) throw std::invalid_argument("A time repeats within a series.");
+      last = first + 1;
+      while (last + 1 < end && timeline.time(last + 1) - timeline.time(last) == gap) ++last;
+      chains[gap].add_run(table, first, last + 1);
+    }
+    begin = end;
+  }
+  return chains;
+}
+
+struct PairSums {
+  Matrix<double> sums;
+  Matrix<double> differences;
+};
+
+PairSums sum_pairs(const SerialRows& source, const Chain& chain, const Chunk& chunk, Index width,
+                   Index size) {
+  PairSums total{{size, size}, {size, size}};
+  const Panel work(chunk.panel_rows, width + size), whitened(chunk.panel_rows, size);
+  std::vector<double> previous(size), halves(chunk.panel_rows);
+  source.read(std::max<Index>(chunk.first - 1, 0), work.view(1).columns(0, width),
+              whitened.view(1));
+  for (Index j = 0; j < size; ++j) previous[j] = *whitened.view(1).column(j);
+  Lookahead ahead;
+  chunk.for_each_panel([&](Index first, Index rows) {
+    const PanelView u = whitened.view(rows), sums = work.view(rows).columns(0, size);
+    const PanelView differences = work.view(rows).columns(width, size);
+    source.read(first, work.view(rows).columns(0, width), u);
+    for (Index i = 0; i < rows; ++i) halves[i] = 0.5 * chain.paired[first + i];
+    for (Index j = 0; j < size; ++j) {
+      const double *values = u.column(j), before = std::exchange(previous[j], values[rows - 1]);
+      double* __restrict sum = sums.column(j);
+      double* __restrict difference = differences.column(j);
+      sum[0] = (values[0] + before) * halves[0];
+      difference[0] = (values[0] - before) * halves[0];
+      for (Index i = 1; i < rows; ++i) {
+        sum[i] = (values[i] + values[i - 1]) * halves[i];
+        difference[i] = (values[i] - values[i - 1]) * halves[i];
+      }
+      std::fill(difference + rows, difference + padded(rows), 0.0);
+    }
+    chunk.look_ahead(source.reader(), first, ahead);
+    add_gram(sums, total.sums, &ahead);
+    add_gram(differences, total.differences, &ahead);
+  });
+  return total;
+}
+
 }  // namespace
 
-SerialSums serial_sums(const Dataset& data, const Whitening& whitening, const LinearFunction& h,
-                       double scale) {
+SerialSums serial_sums(const Dataset& data, const Timeline& timeline, const Whitening& whitening,
+                       const LinearFunction& h, double scale) {
   if (data.responses != 1) throw std::invalid_argument("There must be one response.");
+  timeline.check(data.rows());
   const Index width = data.predictors() + 2, size = whitening.rank() + 1;
-  const SerialRows source(data, whitening, h, scale);
-  const auto read_row = [&](Index row, double* out) {
-    const Panel work(1, width), u(1, size);
-    source.read(row, work.view(1), u.view(1));
-    for (Index j = 0; j < size; ++j) out[j] = *u.view(1).column(j);
-  };
-  SerialSums total{{size, size}, {size, size}, {size, 2}, data.rows()};
-  read_row(0, total.ends.column(0));
-  read_row(data.rows() - 1, total.ends.column(1));
-  Sweep(data.rows(), width, 1.5 * static_cast<double>(width * size), 8 * width)
-      .reduce(
-          [&](const Chunk& chunk) {
-            SerialSums sums{{size, size}, {size, size}, {}};
-            const Panel work(chunk.panel_rows, width), whitened(chunk.panel_rows, size);
-            std::vector<double> previous(size);
-            read_row(std::max<Index>(chunk.first - 1, 0), previous.data());
-            Lookahead ahead;
-            chunk.for_each_panel([&](Index first, Index rows) {
-              const PanelView u = whitened.view(rows), steps = work.view(rows).columns(0, size);
-              source.read(first, work.view(rows), u);
-              chunk.look_ahead(source.reader(), first, ahead);
-              add_gram(u, sums.levels, &ahead);
-              for (Index j = 0; j < size; ++j) {
-                const double* values = u.column(j);
-                double* __restrict step = steps.column(j);
-                step[0] = values[0] - std::exchange(previous[j], values[rows - 1]);
-                for (Index i = 1; i < rows; ++i) step[i] = values[i] - values[i - 1];
-              }
-              add_gram(steps, sums.steps, &ahead);
-            });
-            return sums;
-          },
-          [&](const SerialSums& sums) {
-            add_to(total.levels, sums.levels);
-            add_to(total.steps, sums.steps);
-          });
-  total.levels = symmetric(std::move(total.levels));
-  total.steps = symmetric(std::move(total.steps));
+  const std::map<Index, Chain> chains = chains_by_gap(data.table, timeline);
+  const Index count = std::ssize(chains), entries = size * size;
+  require_memory(16.0 * static_cast<double>(entries) * static_cast<double>(count),
+                 "a sum of products for each length of gap");
+  SerialSums total{{}, {}, {entries, count}, {entries, count}, size, data.rows()};
+  for (const auto& entry : chains) {
+    const Chain& chain = entry.second;
+    const Index column = std::ssize(total.gaps);
+    total.gaps.push_back(entry.first);
+    total.pairs.push_back(chain.pairs);
+    const Dataset listed = with_rows(data, chain.stored);
+    const SerialRows source(listed, whitening, h, scale);
+    check_interrupt();
+    Sweep(listed.rows(), width, 1.5 * static_cast<double>(width * size), 8 * width)
+        .reduce([&](const Chunk& chunk) { return sum_pairs(source, chain, chunk, width, size); },
+                [&](const PairSums& part) {
+                  for (Index k = 0; k < entries; ++k) {
+                    total.sums(k, column) += part.sums.data()[k];
+                    total.differences(k, column) += part.differences.data()[k];
+                  }
+                });
+  }
   return total;
 }
 

@@ -15,8 +15,10 @@ from ...saving import saved
 from ..arrays import ArrayEncoder
 from ..labels import match_levels
 from ..mistakes import not_numbers, suggestion
+from ..per_row import Names, PerRow
 from ..rows import Block, Encoder, Indicators
 from ..tables import Table, is_series, is_table, series_name
+from ..time.lags import NEEDS_NAMES, History, LaggedTable, Timing, lagged_reads
 from .evaluator import Evaluator
 from .functions import TRANSFORMS, is_call, transform_of
 from .syntax import Node, columns_in, label, parse
@@ -166,7 +168,7 @@ def _codes(evaluator: Evaluator, node: Node, levels: tuple[Any, ...]) -> Integer
     return codes
 
 
-@saved("table_encoder", "names formula responses design=layout kinds")
+@saved("table_encoder", "names formula responses design=layout kinds timing")
 class TableEncoder(Encoder):
     """Takes columns by name."""
 
@@ -174,6 +176,7 @@ class TableEncoder(Encoder):
     responses: tuple[Node, ...]  # empty if y was given apart from the table
     layout: Layout
     kinds: tuple[tuple[str, str], ...]  # what each column that the formula reads held
+    timing: Timing | None = None  # of a formula with lags
 
     @property
     def columns(self) -> list[str]:
@@ -200,6 +203,8 @@ class TableEncoder(Encoder):
             if levels and j in contrasted and levels != (False, True)
         ]
         notes = [f"Reference levels: {', '.join(references)}."] if references else []
+        if self.timing:
+            notes.append(f"The step of lags is {self.timing.step}.")
         numeric = [
             n for n, levels in zip(layout.variables, layout.levels, strict=True) if not levels
         ]
@@ -218,9 +223,19 @@ class TableEncoder(Encoder):
         table = self.table_of(X)
         if table is None:
             return ArrayEncoder(names=self.names).encode(X)
-        evaluator = self.evaluator(table, self.columns)
+        evaluator = self.evaluator(self.with_history(table), self.columns)
         evaluator.allow_unseen = allow_unseen
         return self.layout.blocks(evaluator)
+
+    def with_history(self, table: Table) -> Table:
+        """Let the predictors' lags read a new table's own earlier rows."""
+        if self.timing is None or not lagged_reads(*self.layout.variables):
+            return table
+        if self.timing.time is None:
+            raise ValueError(NEEDS_NAMES)
+        options = {"time": self.timing.time, "panel": Names(self.timing.panel) or None}
+        times = PerRow(options, table.length, table).times
+        return LaggedTable(table, History(times, self.timing.step))
 
     def require_formula(self, text: str) -> None:
         if self.formula is None:

@@ -11,16 +11,19 @@ from ...errors import describe_rows
 from ..columns import Column
 from ..rows import not_finite
 from ..tables import Table
+from ..time.lags import NEEDS_TIME, LaggedTable
 from .comparisons import compare
 from .functions import (
     ARITHMETIC,
     COMPARISONS,
     CONDITIONS,
     ELEMENTWISE,
+    LAGS,
     TIME_UNITS,
     TRANSFORMS,
     is_call,
     is_condition,
+    steps_of,
 )
 from .syntax import Node, columns_in, show
 from .transform import State
@@ -44,6 +47,7 @@ class Evaluator:
     ) -> None:
         self.table, self.columns, self.states, self.selection = table, columns, states, selection
         self._computed: dict[Node, list[Floats]] = {}
+        self._no_history: Mask | None = None
 
     def take(self, values: Array) -> Array:
         """Keep the entries of the selected rows."""
@@ -66,6 +70,8 @@ class Evaluator:
             node = node[2]
         if node[0] == "column":
             return self.table[node[1]]
+        if is_call(node, ("lag",)):
+            return self._earlier(node).column(node[2])
         return Column(
             show(node), "booleans" if is_condition(node) else "numbers", self.floats(node)
         )
@@ -87,7 +93,22 @@ class Evaluator:
             needed[self.selection] = True
         for name in self.columns:
             needed &= ~self.table[name].gaps()
-        return needed
+        return needed if self._no_history is None else needed & ~self._no_history
+
+    def _earlier(self, node: Node) -> "Evaluator":
+        """Evaluate at the time that a call to `lag` or `diff` looks back to."""
+        if not isinstance(self.table, LaggedTable):
+            raise ValueError(NEEDS_TIME)
+        table = self.table.lagged(steps_of(node))
+        earlier = Evaluator(table, columns_in(node), self.states, self.selection)
+        earlier.allow_unseen = self.allow_unseen
+        return earlier
+
+    def _lag(self, node: Node) -> Floats:
+        values = self._earlier(node).floats(node[2])
+        gaps = np.isnan(values)
+        self._no_history = gaps if self._no_history is None else self._no_history | gaps
+        return values if node[1] == "lag" else self._operand(node[2]) - values
 
     def _columns(self, node: Node) -> list[Floats]:
         if node not in self._computed:
@@ -114,6 +135,8 @@ class Evaluator:
             return [answers]
         if is_call(node, TRANSFORMS):
             columns = self.states[node].apply(self._operand(node[2]))
+        elif is_call(node, LAGS):
+            columns = [self._lag(node)]
         elif is_call(node, TIME_UNITS):
             self._require_time(node)
             columns = [self._operand(node[2]) * TIME_UNITS[node[1]]]

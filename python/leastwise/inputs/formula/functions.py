@@ -54,7 +54,10 @@ TRANSFORMS: dict[str, Callable[..., Transform]] = {
     "bs": BSplines,
     "ns": NaturalSplines,
 }
+LAGS = ("lag", "diff")
 _OTHER_SPELLINGS = {
+    "lead": "Write lag(column, -1).",
+    "shift": "Write lag(column, 1).",
     "factor": "Write C(column).",
     "as.factor": "Write C(column).",
     "ln": "Write log(column).",
@@ -71,7 +74,13 @@ class Categories:
         self.reference, self.levels = reference, levels
 
 
-_BUILDERS: list[Callable[..., Any]] = [Categories, *TRANSFORMS.values()]
+def _steps(k: Any = 1) -> int:
+    if type(k) is not int or abs(k) >= 2**31:
+        raise ValueError("k must be one whole number of steps")
+    return k
+
+
+_BUILDERS: list[Callable[..., Any]] = [Categories, _steps, *TRANSFORMS.values()]
 _OPTIONS = {build: list(inspect.signature(build).parameters) for build in _BUILDERS}
 
 
@@ -91,6 +100,12 @@ def transform_of(node: Node) -> Transform:
     """Read the options of a call to `center`, `scale`, `poly`, `bs` or `ns`."""
     transform: Transform = _with_options(TRANSFORMS[node[1]], node)
     return transform
+
+
+def steps_of(node: Node) -> int:
+    """Read the option of a call to `lag` or `diff`."""
+    steps: int = _with_options(_steps, node)
+    return steps
 
 
 def categories_of(node: Node) -> Categories:
@@ -136,6 +151,10 @@ def check_option(node: Node) -> None:
     """Likewise for an offset or another per-row option, which can keep no state."""
     check_expression(node)
     for part in walk(node):
+        if is_call(part, LAGS):
+            raise ValueError(
+                f"{show(part)} cannot be in an option or an offset. Compute the column beforehand."
+            )
         if is_call(part, TRANSFORMS):
             raise ValueError(
                 f"{show(part)} learns from the rows, so it cannot be in an option or an offset. "
@@ -160,7 +179,7 @@ def _check(node: Node, outermost: bool = False) -> None:
 def _check_call(node: Node, outermost: bool) -> list[Node]:
     """Return the arguments that are computed from rows."""
     name, arguments = node[1], operands(node)
-    known = ["I", "C", *TRANSFORMS, *TIME_UNITS, *ELEMENTWISE]
+    known = ["I", "C", *LAGS, *TRANSFORMS, *TIME_UNITS, *ELEMENTWISE]
     if name not in known:
         # Only the same letters are a slip: log is no stand-in for logit, nor sin for sinh.
         slips = (f"Did you mean {f!r}?" for f in known if sorted(f.lower()) == sorted(name.lower()))
@@ -171,7 +190,7 @@ def _check_call(node: Node, outermost: bool) -> list[Node]:
             f"Formulas have no function {name!r}. {advice or 'Compute the column beforehand.'}"
         )
     count = ELEMENTWISE[name].nin if name in ELEMENTWISE else 1
-    has_options = name == "C" or name in TRANSFORMS
+    has_options = name in ("C", *LAGS, *TRANSFORMS)
     if len(arguments) < count or (len(arguments) > count and not has_options):
         raise ValueError(f"In {show(node)}, {name} takes {count} argument{'s' * (count > 1)}.")
     if name == "C":
@@ -180,6 +199,10 @@ def _check_call(node: Node, outermost: bool) -> list[Node]:
         raise ValueError(f"{show(node)} makes several columns, so it cannot be inside a function.")
     if name in TRANSFORMS:
         transform_of(node)
+    if name in LAGS:
+        steps_of(node)
+        if inner := next((part for part in walk(node) if is_call(part, TRANSFORMS)), None):
+            raise ValueError(f"In {show(node)}, put {name}() inside {inner[1]}(), not around it.")
     if has_options and not columns_in(arguments[0]):
         _check(arguments[0])
         raise ValueError(f"{show(node)} uses no column.")

@@ -236,6 +236,8 @@ _LEARNERS = ("C", *TRANSFORMS)
 
 
 def _is_factor(node: Node, evaluator: Evaluator, formula: Formula) -> bool:
+    while is_call(node, ("lag",)):
+        node = node[2]
     if node[0] != "column":
         return is_call(node, ("C",)) or is_condition(node)
     column = evaluator.table[node[1]]

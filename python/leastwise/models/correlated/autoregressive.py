@@ -1,6 +1,5 @@
 """AR(1) errors. One pass gives sums from which the likelihood follows for every ρ."""
 
-import math
 from dataclasses import field
 
 import numpy as np
@@ -9,14 +8,14 @@ from ... import _core
 from ..._record import Record
 from ...errors import ConvergenceError
 from ...fits.least_squares import LeastSquaresFit
-from ...inputs.rows import Rows
+from ...fits.series_ends import Series
 from ...saving import saved
 from .correction import Correction
 
 
 @saved("ar1", "rho")
 class AR1(Record):
-    """Errors in row order with correlation ρᵏ at lag k. `rho=None` estimates ρ."""
+    """Errors with the correlation ρᵏ at k steps apart in a series. `rho=None` estimates ρ."""
 
     rho: float | None = field(default=None, kw_only=False)
 
@@ -36,13 +35,17 @@ class SerialSums:
     """
 
     def __init__(
-        self, rows: Rows, start: LeastSquaresFit, scale: float, rho: float | None, reml: bool
+        self, series: Series, start: LeastSquaresFit, scale: float, rho: float | None, reml: bool
     ) -> None:
         if rho is None and (start.df_resid < 2 or not start.sigma > 0):
             cause = "the fit is exact" if start.df_resid > 1 else "there are too few rows"
             raise ValueError(f"rho cannot be estimated, because {cause}. Pass AR1(rho).")
-        sums = _core.serial_sums(rows, start.solution, scale)
-        self.n, self.levels, self.steps, self.ends = start.n, sums.levels, sums.steps, sums.ends
+        self._sums = sums = _core.serial_sums(series.rows, series.timeline, start.solution, scale)
+        if rho is None and not sums.gaps.any():
+            raise ValueError(
+                "rho cannot be estimated, because no series has two rows. Pass AR1(rho)."
+            )
+        self.levels = sums.gram(0)
         self.rho = sums.estimate_rho(reml) if rho is None else rho
         if not abs(self.rho) < 1:
             raise ConvergenceError(
@@ -53,13 +56,11 @@ class SerialSums:
 
     def correction(self) -> Correction:
         rho = self.rho
-        shrink = (1 - rho) * (1 + rho)
-        inner = (1 - rho) * self.levels + rho * (self.ends @ self.ends.T)
-        gram = ((1 - rho) * inner + rho * self.steps) / shrink
+        gram = self._sums.gram(rho)
         meat = np.linalg.inv(gram[:-1, :-1])
         step = meat @ gram[:-1, -1]
         squares = max(float(gram[-1, -1] - gram[-1, :-1] @ step), 0)
-        log_det = (self.n - 1) * math.log(shrink)
+        log_det = self._sums.log_determinant(rho)
         # C's condition number is this ratio squared, but only a negative ρ makes the sums cancel.
         condition = ((1 + abs(rho)) / (1 - abs(rho))) ** (2 if rho < 0 else 1)
         return Correction(step, (meat + meat.T) / 2, squares, log_det, condition)

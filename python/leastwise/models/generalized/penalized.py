@@ -156,7 +156,7 @@ def _cross_validate(
     )
     deviances, weights = sums[:-1], sums[-1]
     return choose_from_losses(
-        whole.penalties, deviances / weights, weights / weights.sum(), 1, rule
+        whole.penalties, deviances / weights, weights / weights.sum(), 1, rule, source
     )
 
 

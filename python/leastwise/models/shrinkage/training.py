@@ -1,6 +1,6 @@
 """Every shrinkage model's first step: from its source to moments, or wide rows, in folds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -25,13 +25,26 @@ class Training:
         self.sample = source.sample(sparse)
 
     @property
-    def relearns(self) -> bool:
-        """Whether a formula's transforms must be learnt again in each fold."""
-        return self.sample.folds > 1 and learns(self.schema)
+    def has_folds(self) -> bool:
+        """Whether it can be cross-validated."""
+        return self.sample.folds > 1 or not self.source.fold_kind.is_partition
+
+    @property
+    def refits(self) -> bool:
+        """Whether its folds need samples of their own, as when each must learn transforms again."""
+        partition = self.source.fold_kind.is_partition
+        return not partition or (self.sample.folds > 1 and learns(self.schema))
+
+    def fold_shares(self) -> Floats:
+        """Return each fold's share of the weight that is held out."""
+        if self.source.fold_kind.is_partition:
+            return self.sample.fold_shares()
+        weights = self.source.fold_weights()
+        return np.asarray(weights / weights.sum())
 
     def splits(self) -> Iterator["Split"]:
         """Give what to fit, and what to score it on, for each fold."""
-        if not self.relearns:
+        if not self.refits:
             return (Split(self, fold, self.sample, fold) for fold in range(self.sample.folds))
         return (
             Split(Training(others), ALL_ROWS, own.sample(), ALL_ROWS)
@@ -77,7 +90,7 @@ def read_training(
     y: Data,
     intercept: bool,
     missing: str | None,
-    weights: Data,
+    options: Mapping[str, Data] | None,
     folds: Data = None,
     seed: int = 0,
     like: Schema | None = None,
@@ -86,7 +99,7 @@ def read_training(
 ) -> Training:
     """Open a model's source, in `folds` if they are given and it has rows to deal out."""
     source = open_source(
-        X, y, intercept, missing, {"weights": weights}, progress, folds=folds, seed=seed, like=like
+        X, y, intercept, missing, options or {}, progress, folds=folds, seed=seed, like=like
     )
     return Training(source, sparse)
 

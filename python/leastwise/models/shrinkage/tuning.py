@@ -9,6 +9,7 @@ from ..._options import check_choice
 from ..._types import Array, Data, Floats
 from ...fits.shrinkage import ErrorCurve
 from ...inputs.folds import fold_labels
+from ...sources.source import Source
 from .training import Training
 
 
@@ -23,7 +24,7 @@ def folds_to_use(candidates: Floats | None, folds: Data, rule: str) -> Data:
 
 def require_folds(training: Training, option: str) -> None:
     """Refuse to cross-validate on moments that have no folds."""
-    if training.sample.folds == 1:
+    if not training.has_folds:
         raise ValueError(
             f"Moments have no folds to cross-validate on. Pass one number as {option}=, or pass "
             "the rows."
@@ -45,18 +46,22 @@ def choose_by_folds(
     """Choose from the result of `fold_errors`."""
     with np.errstate(over="ignore", invalid="ignore"):
         losses = np.square(errors / unit)
-    return choose_from_losses(candidates, losses, training.sample.fold_shares(), unit, rule)
+    return choose_from_losses(
+        candidates, losses, training.fold_shares(), unit, rule, training.source
+    )
 
 
 def choose_from_losses(
-    candidates: Array, losses: Floats, shares: Floats, unit: float, rule: str
+    candidates: Array, losses: Floats, shares: Floats, unit: float, rule: str, source: Source
 ) -> ErrorCurve:
     """Choose from each candidate's mean loss on each fold, given each fold's share of Σw."""
     with np.errstate(over="ignore", invalid="ignore"):
         error = losses @ shares
         # This is glmnet's standard error, so that "1se" makes the same choice on uneven folds.
         se = np.sqrt(np.square(losses - error[:, None]) @ shares / (len(shares) - 1))
-    return choose(candidates, error, se, unit, f"{len(shares):,}-fold", rule)
+    return choose(
+        candidates, error, se, unit, f"{len(shares):,}-fold{source.fold_kind.adjective}", rule
+    )
 
 
 def choose(
@@ -73,7 +78,7 @@ def choose(
             "Give more rows, a count as folds=, or one number as penalty=."
         )
     # Errors that differ only by rounding are a tie, which the simpler model wins.
-    allowed = error[best] * (1 + 1e-12) + (se[best] if rule == "1se" else 0)
+    allowed = error[best] * (1 + 1e-12) + (np.nan_to_num(se[best]) if rule == "1se" else 0)
     with np.errstate(over="ignore"):
         return ErrorCurve(
             candidates=candidates,

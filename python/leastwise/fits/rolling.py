@@ -1,0 +1,139 @@
+"""The result of a fit for each row's window."""
+
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import _core
+from .._record import ArrayRecord
+from .._types import Array, Floats, Integers
+from ..inputs.rows import Rows, Schema
+from ..inputs.time.zones import wall_clock
+from ..saving import save, saved
+from .frames import make_frame
+from .grouped import unique_headings
+from .summary import Section, Summary, table_cells
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@saved(
+    "rolling",
+    "schema coef se r2 n forecast window min_rows penalty n_singular ticks tick_type codes series",
+)
+class RollingFit(ArrayRecord):
+    """Every array has a row or an entry for each row given, and NaN where there is no fit."""
+
+    schema: Schema
+    coef: Floats
+    """The coefficients: rows × terms, the bias first."""
+    se: Floats
+    """Their classical standard errors; NaN under a penalty."""
+    r2: Floats
+    """The share of y's variance that each window's fit explains."""
+    n: Integers
+    """The usable rows in each window."""
+    forecast: Floats
+    """Each row's prediction from the window before its own."""
+    window: str
+    """The windows, in words."""
+    min_rows: int
+    penalty: float
+    n_singular: int
+    """The rows whose window had enough rows, but could not determine every coefficient."""
+    ticks: Integers | None = None
+    tick_type: str = "int64"
+    codes: Integers | None = None
+    """Each row's position in `series`, or -1."""
+    series: tuple[Any, ...] = ()
+    """The labels of `panel=`."""
+
+    @classmethod
+    def of(
+        cls, found: _core.RollingArrays, rows: Rows, window: str, min_rows: int, penalty: float
+    ) -> "RollingFit":
+        """Keep the core's results, with the times and labels that place them."""
+        places: dict[str, Any] = {}
+        if rows.times and (values := rows.times.values) is not None:
+            ticks = wall_clock(values, rows.times.zone).view(np.int64).copy()
+            places |= {"ticks": ticks, "tick_type": values.dtype.name}
+        if rows.times and (labels := rows.times.series):
+            places |= {"codes": labels.codes.astype(np.int64), "series": labels.levels}
+        return cls(
+            schema=rows.schema,
+            coef=found.coef,
+            se=found.se,
+            r2=found.r2,
+            n=found.n,
+            forecast=found.forecast,
+            window=window,
+            min_rows=min_rows,
+            penalty=penalty,
+            n_singular=found.n_singular,
+            **places,
+        )
+
+    @property
+    def names(self) -> list[str]:
+        """The name of each column of `coef` and `se`."""
+        return self.schema.names
+
+    @property
+    def time(self) -> Array | None:
+        """Each row's time, if the fit had `time=`. Zoned dates are on their wall clock."""
+        return None if self.ticks is None else self.ticks.view(self.tick_type)
+
+    def to_frame(self) -> Any:
+        """Return a data frame with a row for each row given."""
+        columns: list[tuple[str, Any]] = []
+        if self.codes is not None:
+            labels = np.fromiter((*self.series, None), object, len(self.series) + 1)
+            columns.append((self.heading("panel"), labels[self.codes].tolist()))
+        if self.ticks is not None:
+            columns.append((self.heading("time"), self.time))
+        for j, name in enumerate(self.names):
+            columns += [(name, self.coef[:, j]), (f"se({name})", self.se[:, j])]
+        columns += [("r2", self.r2), ("n", self.n), ("forecast", self.forecast)]
+        return make_frame(unique_headings(columns))
+
+    def summary(self) -> Summary:
+        """Report how each coefficient ranges over the windows."""
+        fitted = self.coef[~np.isnan(self.coef[:, 0])]
+        facts = {
+            "Response": self.schema.responses[0],
+            "Window": f"{self.window}; a fit needs {self.min_rows:,} usable rows",
+            "Rows": f"{len(fitted):,} of {len(self.n):,} have a fit; {self.n_singular:,} singular",
+        }
+        if self.series:
+            facts["Series"] = f"{len(self.series):,}"
+        if self.penalty:
+            facts["Penalty"] = f"{self.penalty:.6g}"
+        if notes := self.schema.encoder.notes:
+            facts["Coding"] = "; ".join(notes)
+        sections = [Section(heading="Rolling least squares", facts=tuple(facts.items()))]
+        if len(fitted):
+            quartiles = np.quantile(fitted, [0, 0.25, 0.5, 0.75, 1], axis=0)
+            columns = dict(zip(("min", "25%", "median", "75%", "max"), quartiles, strict=True))
+            sections.append(Section(cells=table_cells(self.names, columns)))
+        return Summary(sections=tuple(sections))
+
+    def plot(
+        self, terms: str | list[str] | None = None, *, series: Any = None, level: float = 0.95
+    ) -> "Figure":
+        """Draw coefficients over time, with their intervals at `level`; see `lw.plots.rolling`."""
+        from ..plots import rolling
+
+        return rolling(self, terms, series=series, level=level)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fit to a file that `leastwise.load` reads."""
+        save(self, path)
+
+    def heading(self, option: str) -> str:
+        """Name the column of "time" or of "panel"."""
+        return ":".join(dict(self.schema.option_columns).get(option, (option,)))
+
+    def __repr__(self) -> str:
+        return repr(self.summary())

@@ -1,0 +1,112 @@
+"""A table's own history, from which `lag` and `diff` read."""
+
+from collections.abc import Container, Iterable, Iterator
+
+from ..._record import Record
+from ..._types import Data, Integers
+from ...saving import saved
+from ..columns import Column
+from ..formula.functions import LAGS, is_call, steps_of
+from ..formula.syntax import Node, operands
+from ..tables import Table
+from .calendar import Calendar, DistinctTimes
+from .durations import Duration
+from .timeline import earlier_rows, in_steps
+from .times import Times
+
+NEEDS_TIME = "lag() and diff() need time=, the column that says when each row was observed."
+NEEDS_NAMES = (
+    "The lags of new rows come from their table, so the fit must be given time= and panel= as "
+    "names of columns."
+)
+
+
+@saved("timing", "time panel step")
+class Timing(Record):
+    """What a formula with lags needs in order to find the history in a new table."""
+
+    time: str | None
+    """The column, or None if the fit was given values for `time=` or `panel=`."""
+    panel: tuple[str, ...]
+    step: Duration
+
+    @classmethod
+    def of(
+        cls, named: Iterable[tuple[str, tuple[str, ...]]], given: Container[str], step: Duration
+    ) -> "Timing":
+        columns = dict(named)
+        known = "time" in columns and ("panel" in columns or "panel" not in given)
+        time = columns["time"][0] if known else None
+        return cls(time=time, panel=columns.get("panel", ()), step=step)
+
+
+class History:
+    """Finds each row's earlier rows."""
+
+    def __init__(self, times: Times | None, step: Duration | None) -> None:
+        if times is None or times.values is None:
+            raise ValueError(NEEDS_TIME)
+        calendar = Calendar.of(DistinctTimes.of(times), step)
+        self.step, self._length = calendar.step, len(times.values)
+        self._timeline = in_steps(times, calendar, times.members)
+        self._timeline.refuse_repeats(times, "A lag")
+        self._earlier: dict[int, Integers] = {}
+
+    def earlier(self, steps: int) -> Integers:
+        """For each row, the row of its series that is `steps` earlier, or -1."""
+        if steps not in self._earlier:
+            self._earlier[steps] = earlier_rows(self._timeline, steps, self._length)
+        return self._earlier[steps]
+
+
+class LaggedTable(Table):
+    """Reads each column as it was some steps earlier, with a gap where there was no row."""
+
+    def __init__(self, table: Table, history: History, steps: int = 0) -> None:
+        self._present, self.history, self._steps = table, history, steps
+        self.names, self.headings, self.length = table.names, table.headings, table.length
+        self._columns = {}
+        self._lagged = {steps: self}
+
+    def __getitem__(self, name: str) -> Column:
+        if not self._steps:
+            return self._present[name]
+        if name not in self._columns:
+            column = self._present[name].single()
+            subject = f"{column.subject} at lag {self._steps}"
+            self._columns[name] = column.take(self.history.earlier(self._steps), subject)
+        return self._columns[name]
+
+    def native(self, name: str) -> Data:
+        return self._present.native(name)
+
+    def loose_columns(self, names: Iterable[str]) -> dict[str, Data]:
+        return self._present.loose_columns(names)
+
+    def lagged(self, steps: int) -> "LaggedTable":
+        """Go back further."""
+        steps += self._steps
+        if steps not in self._lagged:
+            self._lagged[steps] = LaggedTable(self._present, self.history, steps)
+        return self._lagged[steps]
+
+
+def lagged_reads(*nodes: Node) -> list[tuple[str, int]]:
+    """Each column that the expressions read, with the lag. It is empty if they have no lag."""
+    reads = [read for node in nodes if node[0] != "column" for read in _reads(node, None)]
+    if all(steps is None for _, steps in reads):
+        return []
+    reads += [(node[1], 0) for node in nodes if node[0] == "column"]
+    return list(dict.fromkeys((name, steps or 0) for name, steps in reads))
+
+
+def _reads(node: Node, steps: int | None) -> Iterator[tuple[str, int | None]]:
+    if node[0] == "column":
+        yield node[1], steps
+    elif is_call(node, LAGS):
+        if node[1] == "diff":
+            yield from _reads(node[2], steps)
+        yield from _reads(node[2], (steps or 0) + steps_of(node))
+    else:
+        for part in operands(node):
+            yield from _reads(part, steps)
