@@ -95,6 +95,12 @@ def test_an_offset_counts_in_groups_and_folds():
         assert_allclose(lw.cross_validate(model, formula, data=D).value, expected)
 
 
+def test_a_model_of_many_classes_refuses_an_offset():
+    for model, options in (lw.multinomial, {}), (lw.glm_path, {"family": "multinomial"}):
+        with pytest.raises(ValueError, match="takes no offset"):
+            model("firm ~ x + offset(v)", D, **options)
+
+
 def test_crossed_groups_are_those_of_the_listed_columns():
     fit, expected = (lw.ols("y ~ 1", D, by=by) for by in ("firm:year", ["firm", "year"]))
     assert fit.groups == expected.groups

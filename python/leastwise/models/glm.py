@@ -325,6 +325,8 @@ def glm_path(
     law = _MULTINOMIAL if plain else read_family(family, link, power, theta)
     options = {"weights": weights, "frequency": frequency, "offset": offset}
     options |= time_options(time, panel, step)
+    if plain:
+        del options["offset"]  # so that an offset() term is refused too
     given = Input(X, y, intercept, missing, options, progress, event)
     candidates, l1_ratio = read_candidates(penalties, "penalties"), check_l1_ratio(l1_ratio)
     return fit_path(
