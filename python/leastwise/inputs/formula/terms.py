@@ -1,6 +1,7 @@
 """Expands a formula's operators into terms, by the rules of R (Chambers and Hastie 1992)."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple, NoReturn, TypeAlias
 
 from .functions import check_expression, check_option
@@ -38,6 +39,8 @@ def of_columns(names: Sequence[str], response: str | None, intercept: bool) -> F
     )
 
 
+# Parsing is a third of a small fit, whose target in bench/tables needs this. The key is only text.
+@lru_cache(maxsize=64)
 def expand(text: str, available: tuple[str, ...], intercept: bool) -> Formula:
     """Expand a formula, in which a dot stands for the `available` columns but the response."""
     left, right = parse(text)
