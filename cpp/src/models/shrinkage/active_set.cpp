@@ -133,11 +133,11 @@ bool ActiveSet::measure_imbalance() {
 
 std::vector<Index> ActiveSet::violators(const std::vector<double>& gradient) {
   std::vector<Index> found;
-  for (const Index j : candidates_)
-    if (((gradient[j] > bound(penalty_ * rise_[j], rounding_)) |
-         (-gradient[j] > bound(penalty_ * fall_[j], rounding_))) &&
-        sign_[j] == 0)
-      found.push_back(j);
+  for (const Index j : candidates_) {
+    const bool rises = gradient[j] > bound(penalty_ * rise_[j], rounding_);
+    const bool falls = -gradient[j] > bound(penalty_ * fall_[j], rounding_);
+    if ((rises | falls) && sign_[j] == 0) found.push_back(j);
+  }
   const auto excess = [&](Index j) {
     return std::max(gradient[j] - penalty_ * rise_[j], -gradient[j] - penalty_ * fall_[j]);
   };
