@@ -98,5 +98,37 @@ def test_new_rows_cannot_borrow_another_series_history():
     for method in fit.predict, fit.residuals:
         with pytest.raises(ValueError, match="as names of columns"):
             method(table)
-    with pytest.raises(TypeError, match="another batch"):
-        lw.ols("y ~ lag(x)", [table[:50], table[50:]], **PANEL)
+
+
+@pytest.mark.parametrize("order", [["firm", "year"], ["year", "firm"]])
+@pytest.mark.parametrize("size", [2, 40])
+def test_lags_reach_into_other_batches(order, size):
+    table = panel().sort_values(order)[:90]
+    formula = "diff(y) ~ poly(lag(x, 3), 2) + lag(g) + lag(k, -1)"
+    expected = lw.ols(formula, table, se="HAC", lags=2, **PANEL)
+    batches = [table[start : start + size][::-1] for start in range(0, len(table), size)]
+    for data in batches, lambda: iter(batches):
+        fit = lw.ols(formula, data, se="HAC", lags=2, **PANEL)
+        assert (fit.n, fit.n_dropped) == (expected.n, expected.n_dropped)
+        assert_allclose([fit.coef, fit.se], [expected.coef, expected.se], rtol=1e-9)
+        assert_allclose(fit.predict(table), expected.predict(table), rtol=1e-9)
+
+
+def test_lags_cross_partitions_but_not_disorder():
+    table, frames = panel().sort_values("year"), pytest.importorskip("dask.dataframe")
+    partitions = frames.from_pandas(table.reset_index(drop=True), 3)
+    fit = lw.ols("y ~ lag(x)", partitions, step="observed", **PANEL)
+    assert_allclose(fit.coef, lw.ols("y ~ x1", table, missing="drop").coef, rtol=1e-10)
+    with pytest.raises(ValueError, match="Batches must come in time order, but batch 1 has"):
+        lw.ols("y ~ lag(x)", [table[50:], table[:50]], **PANEL)
+    with pytest.raises(TypeError, match="cannot be in batches"):
+        fit.predict([table[:50], table[50:]])
+
+
+def test_a_fit_with_lags_is_drawn_against_its_predictions():
+    table, pyplot = panel(), pytest.importorskip("matplotlib.pyplot")
+    fit = lw.ols("y ~ lag(x)", table, **PANEL)
+    assert len(fit.plot(table).axes) == 2
+    with pytest.raises(ValueError, match="no lags"):
+        lw.plots.line(fit, table)
+    pyplot.close("all")

@@ -15,8 +15,7 @@ from ..inputs.labels import Labels
 from ..inputs.rows import Rows
 from ..inputs.time.calendar import Calendar
 from ..inputs.time.order import Drift, distinct_times, drifts_of, timeline_of, times_of
-from ..inputs.time.timeline import Timeline, in_order
-from ..inputs.time.times import describe_time
+from ..inputs.time.timeline import Timeline, in_order, order_batches
 from ..sources.clusters import ClusterSums, join_labels, label_array, number_combinations
 from ..sources.source import Source
 
@@ -164,7 +163,7 @@ def _sum_stretch(
     if whole:
         return _Stretch(meat, (), drifts)
 
-    near = _near_ends(timeline, lags[owners])
+    near = timeline.near_ends(lags[owners])
     short, panel = timeline.narrowed(near), times_of(rows).series
     places, steps = short.places(), short.steps() + (0 if calendar else rows.skipped)
     ends = _Ends(
@@ -184,7 +183,11 @@ def _sum_stretch(
 
 
 def _join(scorer: Scorer, lags: Integers, first: _Stretch, later: _Stretch) -> _Stretch:
-    moved = tuple(ends._replace(steps=ends.steps + first.length) for ends in later.ends)
+    moved = later.ends
+    if shift := first.length:
+        moved = tuple(
+            own._replace(steps=own.steps + shift, times=own.steps + shift) for own in moved
+        )
     drifts = tuple(ours + theirs for ours, theirs in zip(first.drifts, later.drifts, strict=True))
     joined = _Stretch(
         first.inner + later.inner, first.ends + moved, drifts, first.length + later.length
@@ -194,21 +197,12 @@ def _join(scorer: Scorer, lags: Integers, first: _Stretch, later: _Stretch) -> _
     if sum(sizes) < 3 * sizes[0]:
         return joined
     ends, timeline = _in_order(joined.ends)
-    near = _near_ends(timeline, lags[ends.owners[timeline.ends - 1]])
+    near = timeline.near_ends(lags[ends.owners[timeline.ends - 1]])
     kept = _Ends._make(values[near] for values in ends)
     settled = _square(scorer, ends, timeline, lags) - _square(
         scorer, kept, timeline.narrowed(near), lags
     )
     return replace(joined, inner=joined.inner + settled, ends=(kept,))
-
-
-def _near_ends(timeline: Timeline, lags: Integers) -> Integers:
-    """The positions within `lags` of either end of their series, and at least the ends."""
-    steps, lengths = timeline.steps(), timeline.lengths
-    reach, last = np.maximum(lags, 1), np.maximum(timeline.ends - 1, 0)
-    first = np.minimum(timeline.ends - lengths, last)
-    early, late = (np.repeat(edge, lengths) for edge in (steps[first] + reach, steps[last] - reach))
-    return np.flatnonzero((steps < early) | (steps > late))
 
 
 def _square(scorer: Scorer, ends: _Ends, timeline: Timeline, lags: Integers) -> Floats:
@@ -218,18 +212,15 @@ def _square(scorer: Scorer, ends: _Ends, timeline: Timeline, lags: Integers) -> 
 
 
 def _in_order(parts: tuple[_Ends, ...]) -> tuple[_Ends, Timeline]:
-    """Sort by series alone, so that batches out of order show."""
     ends = _Ends(*map(join_labels, zip(*parts, strict=True)))
     codes, first = number_combinations([ends.owners, ends.series])
-    order = in_order(None, Labels(codes, (None,) * len(first)), None, len(codes))
-    ends = _Ends(*map(order.take, ends))
-    if (backwards := order.continues() & (np.diff(ends.steps) <= 0)).any():
-        at = int(backwards.argmax())
-        label = ends.series[at : at + 1].tolist()[0] if len(set(ends.series.tolist())) > 1 else None
+    series = Labels(codes, tuple(ends.series[first].tolist()))
+    order = order_batches(series, ends.times, ends.batches)
+    ends = _Ends._make(map(order.take, ends))
+    timeline = in_order(ends.steps, Labels(order.take(codes), series.levels), None, len(codes))
+    if timeline.repeat >= 0:
         raise ValueError(
-            f"Batches must come in time order, but batch {ends.batches[at + 1]} has "
-            f"{describe_time(ends.times[at + 1], label)}, after {describe_time(ends.times[at])} in "
-            f"batch {ends.batches[at]}.\nSort the rows by time, and pass panel= if there are "
-            "several series."
+            f'se="HAC" needs one row for each step in a series, but batch '
+            f"{ends.batches[timeline.repeat]} starts in the step where an earlier one ends."
         )
-    return ends, Timeline(None, order.ends, ends.steps)
+    return ends, timeline

@@ -71,10 +71,10 @@ class Column:
         """Its kind, with the length of any lists. New rows must hold the same."""
         return f"lists of {self.values.shape[1]} numbers" if self.kind == "lists" else self.kind
 
-    def take(self, rows: Integers, subject: str) -> "Column":
+    def take(self, rows: Integers, subject: str | None = None) -> "Column":
         """Return the values in these rows, and a gap for each that is negative."""
         taken, absent = copy.copy(self), rows < 0
-        taken.subject, taken._labels = subject, None
+        taken.subject, taken._labels = subject or self.subject, None
         if isinstance(self, CodedColumn):
             taken.values = np.where(absent, np.int32(-1), self.values[rows])
             taken._labels = Labels(taken.values, self.labels.levels)
@@ -180,6 +180,35 @@ def from_array(array: Array, subject: str) -> Column:
         codes, values = first_appearances(array)
         return from_codes(codes, values.tolist(), subject)
     raise TypeError(f"{subject} holds {array.dtype} values, which are neither real nor labels.")
+
+
+def join_columns(parts: Sequence[Column]) -> Column:
+    """Put parts of a column end to end, as a copy. A part that is all gaps may be of any kind."""
+    empty = [part.gaps().all() for part in parts]
+    model = next((part for part, blank in zip(parts, empty, strict=True) if not blank), parts[0])
+    parts = [
+        model.take(np.full(len(part.values), -1)) if blank else part
+        for part, blank in zip(parts, empty, strict=True)
+    ]
+    if other := next((part.kind for part in parts if part.kind != model.kind), None):
+        raise ValueError(f"{model.subject} holds {model.kind} in some rows and {other} in others.")
+    if not isinstance(model, CodedColumn):
+        joined = Column(
+            model.subject,
+            model.kind,
+            np.concatenate(
+                [part.numbers if model.kind == "numbers" else part.values for part in parts]
+            ),
+        )
+        joined.zone = model.zone
+        return joined
+    codes, levels = [], list[Any]()
+    for part in parts:
+        own = part.labels
+        codes.append(np.where(own.codes < 0, np.int32(-1), own.codes + len(levels)))
+        levels += own.levels
+    coded = from_codes(np.concatenate(codes), levels, model.subject, model.declared)
+    return coded.as_categories(model.ordered) if model.categorical else coded
 
 
 def from_instants(times: Array, zone: datetime.tzinfo | str | None, subject: str) -> Column:

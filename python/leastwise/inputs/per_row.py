@@ -34,6 +34,7 @@ class PerRow:
     """The per-row options of one call, and the rows that are still in use.
 
     The option "among" narrows an earlier reading to some of the rows that it had in use.
+    "step" and "margins" are for lags.
     """
 
     def __init__(self, options: Mapping[str, Data], length: int, table: Table | None = None):
@@ -41,13 +42,13 @@ class PerRow:
         self.numbers: dict[str, Array] = {}
         self.labels: dict[str, tuple[Labels, ...]] = {}
         self.selection: Integers | None = None
-        self.n_dropped = 0
+        self.n_dropped = self.n_early = 0
         self.given: tuple[str, ...] = ()
         self.table, self.step = table, options.get("step")
         self.times: Times | None = None
         self._time_gaps: Mask | None = None
         for name, value in options.items():
-            if value is None or name in ("among", "step"):
+            if value is None or name in ("among", "step", "margins"):
                 continue
             self.given += (name,)
             if name in _WEIGHTS:
@@ -99,6 +100,7 @@ class PerRow:
             table,
             classes,
             times=self.times,
+            n_early=self.n_early,
         )
 
     def take(self, values: Array) -> Array:
@@ -130,7 +132,9 @@ class PerRow:
             if unusable.all():
                 empty = next((f" {s} has no values." for s, g in gaps.items() if g.all()), "")
                 raise NoRowsError(
-                    f"There are no rows: every row has a missing value.{empty}", len(unusable)
+                    f"There are no rows: every row has a missing value.{empty}",
+                    self.n_dropped + len(unusable),
+                    self.n_early,
                 )
             self.leave_out(unusable)
         for name, columns in self.labels.items():

@@ -133,6 +133,7 @@ class Rows:
     batch: int | None = None  # its number, if it is one of many
     start: int = 0  # how many rows in use the earlier batches have
     times: Times | None = None  # from the options "time" and "panel"
+    n_early: int = 0  # those of `n_dropped` whose series has no row at some lag
     skipped: int = 0  # the rows of the batches just before it, if all of those were dropped
     effects: "_core.Effects | None" = None  # which the core subtracts from the columns as it reads
 
@@ -189,9 +190,11 @@ class Rows:
 class NoRowsError(ValueError):
     """No row is left to use. That is an error in a whole table, but not in one batch of many."""
 
-    def __init__(self, message: str = "There are no rows.", n_dropped: int = 0) -> None:
+    def __init__(
+        self, message: str = "There are no rows.", n_dropped: int = 0, n_early: int = 0
+    ) -> None:
         super().__init__(message)
-        self.n_dropped = n_dropped
+        self.n_dropped, self.n_early = n_dropped, n_early
 
 
 def not_finite(subject: str, row: int, count: int, is_nan: bool) -> ValueError:

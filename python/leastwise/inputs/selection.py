@@ -40,11 +40,11 @@ def choose_rows(
     if lagged:
         if "frequency" in per_row.numbers:
             raise ValueError("lag() and diff() need each row once, so not frequency=.")
-        per_row.table = past = LaggedTable(table, History(per_row.times, per_row.step))
+        history = History(per_row.times, per_row.step, options.get("margins"))
+        per_row.table = past = LaggedTable(table, history)
         sources = [past.lagged(steps)[name] for name, steps in lagged]
         if missing != "keep":
-            _require_history(per_row, past.history, {steps for _, steps in lagged})
-    expected = per_row.n_dropped
+            _require_history(per_row, history, {steps for _, steps in lagged})
     drop = missing == "drop" or (missing is None and is_formula)
     gaps = per_row.gaps()
     if missing == "keep":
@@ -57,7 +57,7 @@ def choose_rows(
             per_row.refuse_masked({**table.loose_columns(columns), "y": batch.y, **options})
         gaps |= _gaps(sources, numbers, per_row, scan_numbers=drop or is_formula)
     per_row.settle(gaps, drop)
-    if (lost := per_row.n_dropped - expected) and missing is None:
+    if (lost := per_row.n_dropped - per_row.n_early) and missing is None:
         where = [
             f"{subject} ({count:,})"
             for subject, g in gaps.items()
@@ -80,9 +80,12 @@ def _require_history(per_row: PerRow, history: History, lags: set[int]) -> None:
     if absent.all():
         raise NoRowsError(
             f"There are no rows: with a step of {history.step}, none has every lag that the "
-            "formula needs.\nCheck time=, panel= and step=."
+            "formula needs.\nCheck time=, panel= and step=.",
+            len(absent),
+            len(absent),
         )
     per_row.leave_out(absent)
+    per_row.n_early = per_row.n_dropped
 
 
 def _gaps(

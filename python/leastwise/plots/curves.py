@@ -11,6 +11,8 @@ from .._options import check_level
 from .._types import Array, Data, Floats, Integers
 from ..errors import listing
 from ..fits.base import Fit, Interval
+from ..inputs.formula.encoder import TableEncoder
+from ..inputs.time.lags import lagged_reads
 from .canvas import BESIDE, GREY, HOLLOW, MOST_COLORS, finish, legend, panel, plain, series
 from .grid import Grid, heights
 from .points import MOST_STEMS, over_rows, scatter
@@ -64,15 +66,21 @@ def line(
         names = [predictor.name for predictor in sample.predictors]
         raise ValueError(
             f"A line needs one numeric predictor or one factor of up to {_MOST_LEVELS} levels, and "
-            f"other factors may make up to {MOST_COLORS} groups. This fit reads "
+            f"no lags. Other factors may make up to {MOST_COLORS} groups. This fit reads "
             f"{listing(names) or 'no columns'}.\nfit.plot picks a picture that suits it."
         )
     return draw_line(panel(ax), sample, level, points, residuals, label)
 
 
+def has_lags(sample: Sample) -> bool:
+    """Whether a prediction depends on other rows than its own."""
+    encoder = sample.rows.schema.encoder
+    return isinstance(encoder, TableEncoder) and bool(lagged_reads(*encoder.layout.variables))
+
+
 def has_line(sample: Sample) -> bool:
     """Whether the predictors are one axis and a few groups."""
-    if not sample.predictors:
+    if not sample.predictors or has_lags(sample):
         return False
     x, *factors = sample.predictors
     return (

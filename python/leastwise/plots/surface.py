@@ -10,6 +10,7 @@ from .._types import Data
 from ..errors import listing
 from ..fits.base import Fit
 from .canvas import GREY, finish, new_figure
+from .curves import has_lags
 from .grid import Grid, heights
 from .points import MOST_STEMS, scatter
 from .sample import Output, Sample
@@ -41,7 +42,7 @@ def plane(
     if not has_plane(sample):
         names = [predictor.name for predictor in sample.predictors]
         raise ValueError(
-            "A plane needs two numeric predictors and no others. This fit reads "
+            "A plane needs two numeric predictors and no others, or lags. This fit reads "
             f"{listing(names) or 'no columns'}.\nfit.plot picks a picture that suits it."
         )
     if ax is None:
@@ -53,7 +54,8 @@ def plane(
 
 def has_plane(sample: Sample) -> bool:
     """Whether there are exactly two predictors, both numeric."""
-    return [predictor.is_factor for predictor in sample.predictors] == [False, False]
+    kinds = [predictor.is_factor for predictor in sample.predictors]
+    return kinds == [False, False] and not has_lags(sample)
 
 
 def draw_plane(ax: Any, sample: Sample) -> Axes:

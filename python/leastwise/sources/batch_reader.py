@@ -71,7 +71,7 @@ class BatchReader:
                 plan(None, batch.y, table, (), True)  # refuses a response that is among X
         elif batch.y is not None and not isinstance(batch.y, str):
             raise TypeError("With a formula, each batch is one table, not (X, y).")
-        opened = OpenTable(formula, table, _with_columns(batch), self.missing, self.binary)
+        opened = OpenTable(formula, table, with_columns(batch), self.missing, self.binary)
         opened.check_totals()
         return opened
 
@@ -93,7 +93,7 @@ class Rereader:
     offered: tuple[str, ...]  # the options to read again from their columns, unless given
 
     def __call__(self, batch: Batch) -> tuple[Rows, Coding]:
-        options = {**dict.fromkeys(self.offered), **_with_columns(batch).options}
+        options = {**dict.fromkeys(self.offered), **with_columns(batch).options}
         rows = reread_rows(self.schema, batch.X, batch.y, self.missing, options)
         return rows, Coding(rows.schema)
 
@@ -111,7 +111,7 @@ def learnt_transform(text: str | None) -> str | None:
     return next((show(node) for node in nodes if transform_of(node).learns), None)
 
 
-def _with_columns(batch: Batch) -> Batch:
+def with_columns(batch: Batch) -> Batch:
     """In a batch of two rows, a list of two names would pass for a label for each row."""
     lists = {name: Names(names) for name, names in named_columns(batch.options, -1) if names[1:]}
     return replace(batch, options={**batch.options, **lists}) if lists else batch

@@ -54,7 +54,9 @@ class Coding:
             survey = self._survey + other._survey
             factors = survey.summaries
             if any(factors[node].found != self.factors[node].found for node in factors):
-                schema = replace(schema, encoder=open_encoder(self.formula, survey, self._states))
+                schema = replace(
+                    schema, encoder=self._timed(open_encoder(self.formula, survey, self._states))
+                )
         if classes and other.classes:
             classes += other.classes
             if len(classes.found) > MOST_CLASSES:
@@ -66,11 +68,16 @@ class Coding:
         schema = self.schema if intercept else replace(self.schema, intercept=False)
         if self.formula:
             formula = self.formula._replace(intercept=schema.intercept)
-            schema = replace(schema, encoder=build_encoder(formula, self._survey, self._states))
+            schema = replace(
+                schema, encoder=self._timed(build_encoder(formula, self._survey, self._states))
+            )
         require_terms(schema.intercept, schema.encoder.names)
         if self.classes:
             schema = replace(schema, classes=_choose_classes(schema, self.classes, event))
         return schema
+
+    def _timed(self, encoder: TableEncoder) -> TableEncoder:
+        return replace(encoder, timing=self._encoder.timing)
 
     @property
     def _survey(self) -> Findings:

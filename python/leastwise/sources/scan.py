@@ -18,13 +18,14 @@ from ..inputs.formula.pile import Pile
 from ..inputs.formula.syntax import Node, parse
 from ..inputs.formula.terms import less_offset
 from ..inputs.formula.transform import State
-from ..inputs.per_row import is_constant, named_columns
+from ..inputs.per_row import PerRow, is_constant, named_columns
 from ..inputs.planning import plan_terms
 from ..inputs.reading import recode
 from ..inputs.rows import NoRowsError, Rows, Schema
-from ..inputs.tables import headings_of
-from ..inputs.time.lags import lagged_reads
-from .batch_reader import BatchReader, Reader, Rereader, learnt_transform
+from ..inputs.tables import Table, headings_of
+from ..inputs.time.lags import NEEDS_TIME, lagged_reads
+from ..inputs.time.margins import MarginParts, Margins
+from .batch_reader import BatchReader, Reader, Rereader, learnt_transform, with_columns
 from .batches import Batches, IteratedBatches, OneBatch
 from .coding import Coding
 from .lazy_tables import lazy_batches
@@ -40,9 +41,9 @@ class Visited(Generic[T]):
     size: int = 0  # the rows in use
     n_dropped: int = 0
     n_batches: int = 0
-    skipped: tuple[
-        tuple[int, int], ...
-    ] = ()  # each batch without a row in use, and its `n_dropped`
+    # Each batch without a row in use, and its `n_dropped`.
+    skipped: tuple[tuple[int, int], ...] = ()
+    n_early: int = 0
 
     def required(self) -> T:
         """Return the result, and refuse batches without rows."""
@@ -78,6 +79,7 @@ class Scan:
         self._size: int | None = None  # the rows in use, once a pass has counted them
         self._starts: list[int] = []  # of the batches among those rows, where they are known
         self._skipped: dict[int, int] = {}
+        self._margins: Margins | None = None
         self.batches = _open_batches(X if self._text is None else y, self._y, self.given)
 
     def require_rereading(self, job: str) -> None:
@@ -128,7 +130,8 @@ class Scan:
 
     def reader(self, intercept: bool, binary: bool, event: object = None) -> BatchReader:
         """Plan a new fit. Transforms that learn from the rows take a pass for each level."""
-        self._refuse_lags(self._text)
+        if lagged := self._text is not None and lagged_reads(*parse(self._text)):
+            self.require_rereading("lags")
         transform = learnt_transform(self._text)
         if transform is not None:
             self.require_rereading(transform)
@@ -139,6 +142,12 @@ class Scan:
             if "offset" not in self.given:
                 formula = less_offset(formula, binary)
             self._keep(names, formula.columns)
+        if lagged and formula:
+            if "time" not in self.given:
+                raise ValueError(NEEDS_TIME)
+            find = partial(_find_margins, lagged_reads(*formula.responses, *formula.variables))
+            parts = self._reduce(partial(_unless_empty, find), operator.add).required()
+            self._margins = parts.finish(self.given.get("step"))
         missing = self._batch_missing(self._text)
         reader = BatchReader(formula, self._text, intercept, missing, self._named, binary, event)
         if formula is None or transform is None:
@@ -155,7 +164,11 @@ class Scan:
     def rereader(self, schema: Schema, with_response: bool = True) -> Rereader:
         """Plan to read only the columns that a fit with this schema needs, as it did."""
         encoder = schema.encoder
-        self._refuse_lags(encoder.formula if isinstance(encoder, TableEncoder) else None)
+        if isinstance(encoder, TableEncoder) and encoder.timing:
+            raise NeedsRowsError(
+                "The lags of new rows come from their own table, so they cannot be in batches.\n"
+                "Collect the rows, or pass one table of whole series at a time."
+            )
         if self._text is not None:
             encoder.require_formula(self._text)
         if isinstance(encoder, TableEncoder) and (names := self.batches.names()) is not None:
@@ -197,21 +210,16 @@ class Scan:
     def _reduce(
         self, function: Callable[[Batch], Visited[T]], merge: Callable[[T, T], T]
     ) -> Visited[T]:
+        if self._margins:
+            function = partial(_with_margins, self._margins, function)
         return self.batches.reduce(function, partial(_merge, merge), self.progress) or Visited()
 
     def _report_dropped(self, visited: Visited[T]) -> None:
-        if visited.n_dropped and self._missing is None:
+        if (lost := visited.n_dropped - visited.n_early) and self._missing is None:
             warn(
-                f"{visited.n_dropped:,} rows were left out for missing values, and "
+                f"{lost:,} rows were left out for missing values, and "
                 f'{visited.size:,} were used. Pass missing="drop" to do so silently.',
                 DroppedRowsWarning,
-            )
-
-    def _refuse_lags(self, text: str | None) -> None:
-        if text is not None and lagged_reads(*parse(text)):
-            raise NeedsRowsError(
-                "lag() and diff() need all the rows in one table, because a row's history may be "
-                "in another batch.\nCollect the rows, or compute the lagged columns beforehand."
             )
 
     def _batch_missing(self, text: str | None) -> str | None:
@@ -253,10 +261,25 @@ def _unless_empty(function: Callable[[Batch], Visited[T]], batch: Batch) -> Visi
     try:
         if not batch.is_empty:
             return function(batch)
-        dropped = 0
-    except NoRowsError as empty:
-        dropped = empty.n_dropped
-    return Visited(n_dropped=dropped, n_batches=1, skipped=((batch.number, dropped),))
+        empty = NoRowsError()
+    except NoRowsError as error:
+        empty = error
+    return Visited(None, 0, empty.n_dropped, 1, ((batch.number, empty.n_dropped),), empty.n_early)
+
+
+def _find_margins(lagged: list[tuple[str, int]], batch: Batch) -> Visited[MarginParts]:
+    table = Table(batch.X)
+    given = with_columns(batch).options
+    options = {name: given.get(name) for name in ("time", "panel", "weights")}
+    times = PerRow(options, table.length, table).times
+    if times is None or not len(times.of_members()):
+        raise NoRowsError
+    return Visited(MarginParts.of(table, times, lagged, batch.number))
+
+
+def _with_margins(margins: Margins, function: Callable[[Batch], T], batch: Batch) -> T:
+    options = {**batch.options, "margins": replace(margins, reader=batch.number)}
+    return function(replace(batch, options=options))
 
 
 def _skipped_before(skipped: Mapping[int, int], number: int) -> int:
@@ -276,7 +299,7 @@ def _visit_rows(
     rows, coding = read(batch)
     rows.batch, rows.start = batch.number, starts[batch.number] if starts else 0
     rows.skipped = _skipped_before(skipped, batch.number)
-    return Visited(visit(rows, coding), rows.size, rows.n_dropped, 1)
+    return Visited(visit(rows, coding), rows.size, rows.n_dropped, 1, (), rows.n_early)
 
 
 def _survey(reader: BatchReader, batch: Batch) -> Visited[Findings]:
@@ -294,4 +317,5 @@ def _merge(merge: Callable[[T, T], T], first: Visited[T], second: Visited[T]) ->
         first.n_dropped + second.n_dropped,
         first.n_batches + second.n_batches,
         first.skipped + second.skipped,
+        first.n_early + second.n_early,
     )

@@ -2,15 +2,18 @@
 
 from collections.abc import Container, Iterable, Iterator
 
+import numpy as np
+
 from ..._record import Record
 from ..._types import Data, Integers
 from ...saving import saved
-from ..columns import Column
+from ..columns import Column, join_columns
 from ..formula.functions import LAGS, is_call, steps_of
 from ..formula.syntax import Node, operands
 from ..tables import Table
 from .calendar import Calendar, DistinctTimes
 from .durations import Duration
+from .margins import Margins
 from .timeline import earlier_rows, in_steps
 from .times import Times
 
@@ -41,22 +44,33 @@ class Timing(Record):
 
 
 class History:
-    """Finds each row's earlier rows."""
+    """Finds each row's earlier rows: in its own table, or in the `margins` of other batches."""
 
-    def __init__(self, times: Times | None, step: Duration | None) -> None:
+    def __init__(
+        self, times: Times | None, step: Duration | None, margins: Margins | None = None
+    ) -> None:
         if times is None or times.values is None:
             raise ValueError(NEEDS_TIME)
-        calendar = Calendar.of(DistinctTimes.of(times), step)
-        self.step, self._length = calendar.step, len(times.values)
-        self._timeline = in_steps(times, calendar, times.members)
+        self.margins, self._length, self._others = margins, len(times.values), np.arange(0)
+        calendar = margins.calendar if margins else Calendar.of(DistinctTimes.of(times), step)
+        if margins:
+            times, self._others = margins.around(times)
+        self.step, self._timeline = calendar.step, in_steps(times, calendar, times.members)
         self._timeline.refuse_repeats(times, "A lag")
         self._earlier: dict[int, Integers] = {}
 
     def earlier(self, steps: int) -> Integers:
         """For each row, the row of its series that is `steps` earlier, or -1."""
         if steps not in self._earlier:
-            self._earlier[steps] = earlier_rows(self._timeline, steps, self._length)
+            found = earlier_rows(self._timeline, steps, self._length + len(self._others))
+            self._earlier[steps] = found[: self._length]
         return self._earlier[steps]
+
+    def lag(self, name: str, column: Column, steps: int) -> Column:
+        """Return a column of the table as it was `steps` earlier."""
+        if self.margins and len(self._others):
+            column = join_columns([column, self.margins.columns[name].take(self._others)])
+        return column.take(self.earlier(steps), f"column {name!r} at lag {steps}")
 
 
 class LaggedTable(Table):
@@ -72,9 +86,7 @@ class LaggedTable(Table):
         if not self._steps:
             return self._present[name]
         if name not in self._columns:
-            column = self._present[name].single()
-            subject = f"{column.subject} at lag {self._steps}"
-            self._columns[name] = column.take(self.history.earlier(self._steps), subject)
+            self._columns[name] = self.history.lag(name, self._present[name].single(), self._steps)
         return self._columns[name]
 
     def native(self, name: str) -> Data:

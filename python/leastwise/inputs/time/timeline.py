@@ -8,7 +8,7 @@ from ... import _core
 from ..._types import Array, Integers, Mask
 from ..labels import Labels
 from .calendar import Calendar
-from .times import Times
+from .times import Times, describe_time
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,14 @@ class Timeline:
         ends = np.searchsorted(positions, self.ends)
         return Timeline(self.places()[positions], ends, self.steps()[positions])
 
+    def near_ends(self, lags: Integers) -> Integers:
+        """The positions within each series' `lags` of either of its ends, and at least those."""
+        steps, lengths = self.steps(), self.lengths
+        reach, last = np.maximum(lags, 1), np.maximum(self.ends - 1, 0)
+        first = np.minimum(self.ends - lengths, last)
+        early, late = np.repeat([steps[first] + reach, steps[last] - reach], lengths, axis=1)
+        return np.flatnonzero((steps < early) | (steps > late))
+
     def refuse_repeats(self, times: Times, job: str) -> None:
         """Raise if a series has two rows in one step."""
         if self.repeat >= 0:
@@ -102,6 +110,22 @@ def by_position(times: Times, length: int, rows: Integers | None) -> Timeline:
     wanted = np.zeros(length, bool)
     wanted[rows] = True
     return timeline.narrowed(np.flatnonzero(timeline.take(wanted)))
+
+
+def order_batches(series: Labels, times: Array, batches: Integers) -> Timeline:
+    """Sort the rows of consecutive batches by series alone, and refuse times that do not rise."""
+    timeline = in_order(None, series, None, len(times))
+    times = timeline.take(times)
+    if (backwards := timeline.continues() & (times[1:] <= times[:-1])).any():
+        at = int(backwards.argmax())
+        before, row = timeline.places()[at : at + 2]
+        label = series.levels[series.codes[row]] if len(series.levels) > 1 else None
+        raise ValueError(
+            f"Batches must come in time order, but batch {batches[row]} has "
+            f"{describe_time(times[at + 1], label)}, after {describe_time(times[at])} in batch "
+            f"{batches[before]}.\nSort the rows by time, and pass panel= if there are several series."
+        )
+    return timeline
 
 
 def earlier_rows(timeline: Timeline, steps: int, length: int) -> Integers:
