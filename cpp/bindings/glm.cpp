@@ -1,4 +1,5 @@
-#include "convert.hpp"
+#include "factors.hpp"
+#include "leastwise/absorbed_glm.hpp"
 #include "leastwise/glm_path.hpp"
 #include "records.hpp"
 
@@ -154,6 +155,29 @@ void register_glm(py::module_& module) {
   module.def("glm_figures", figures_of);
 }
 
+void register_absorbed(py::module_& module) {
+  Record<AbsorbedGlmFit>(module, "AbsorbedGlmResult")
+      .field("fit", &AbsorbedGlmFit::fit)
+      .field("effects", &AbsorbedGlmFit::effects)
+      .field("absorption", &AbsorbedGlmFit::absorption)
+      .field("connections", &AbsorbedGlmFit::connections)
+      .field("rows", &AbsorbedGlmFit::rows)
+      .field("singletons", &AbsorbedGlmFit::singletons)
+      .field("perfect", &AbsorbedGlmFit::perfect)
+      .field("separated", &AbsorbedGlmFit::separated)
+      .field("separating", &AbsorbedGlmFit::separating);
+  module.def("absorbed_glm", [](py::handle rows, py::handle labels, const GlmOptions& options,
+                                bool drop_separated) {
+    const std::vector<CodedFactor> factors = factors_of(rows, labels);
+    try {
+      return py::cast(on_glm_rows(
+          rows, [&](const GlmRows& own) { return glm(own, factors, options, drop_separated); }));
+    } catch (const Separated& fault) {
+      return py::cast(Separation(fault));
+    }
+  });
+}
+
 void register_path(py::module_& module) {
   Record<GlmPathOptions>(module, "GlmPathOptions")
       .field("family", &GlmPathOptions::family)
@@ -182,6 +206,7 @@ void register_path(py::module_& module) {
   });
 }
 
+const Registration absorbed(register_absorbed);
 const Registration passes(register_passes), fits(register_glm), paths(register_path);
 
 }  // namespace

@@ -16,6 +16,18 @@ void register_tables(py::module_& module) {
         without_gil([&] { return code_labels(data, count, stride, size, out); });
     return py::make_tuple(codes, py::array_t<Index>(std::ssize(first_rows), first_rows.data()));
   });
+  module.def("rank_integers", [](const py::array& integers) {
+    const Column column = column_of(integers, integers.size());
+    Codes codes(integers.size());
+    std::int32_t* out = codes.mutable_data();
+    const Index count = codes.size();
+    return py::make_tuple(
+        codes, to_python(without_gil([&] { return rank_integers(column, count, out); })));
+  });
+  module.def("used_levels", [](const Codes& codes, Index levels) {
+    const std::vector<std::uint8_t> used = used_levels(view_of(codes), levels);
+    return py::array(py::dtype::of<bool>(), levels, used.data());
+  });
   // NumPy's own indexing would first widen the codes to 64 bits.
   module.def("recode", [](const Codes& codes, const Codes& new_codes) {
     Codes result(codes.size());

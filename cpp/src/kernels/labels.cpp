@@ -1,7 +1,9 @@
 #include "leastwise/labels.hpp"
 
+#include <numeric>
+
 #include "kernels/hashing.hpp"
-#include "runtime/parallel.hpp"
+#include "kernels/sweep.hpp"
 
 namespace leastwise {
 namespace {
@@ -34,6 +36,65 @@ std::vector<Index> code_words(const char* labels, Index count, Index stride, std
 }
 
 }  // namespace
+
+std::vector<std::uint8_t> used_levels(std::span<const std::int32_t> codes, Index levels) {
+  std::vector<std::uint8_t> used(levels + 1);
+  std::uint8_t* const flags = used.data();
+  const auto gap = static_cast<std::uint32_t>(levels);
+  // The first rows usually show every level.
+  const auto head = codes.first(std::min<std::size_t>(codes.size(), 4096));
+  for (const auto part : {head, codes.subspan(head.size())}) {
+    for (const std::int32_t code : part) flags[std::min(static_cast<std::uint32_t>(code), gap)] = 1;
+    if (std::find(flags, flags + levels, 0) == flags + levels) break;
+  }
+  used.pop_back();
+  return used;
+}
+
+std::vector<Index> rank_integers(const Column& integers, Index count, std::int32_t* codes) {
+  if (count == 0) return {};
+  const Table rows{count, {}};
+  double values[panel_step];
+  read_column(rows, integers, 0, 1, values);
+  const double origin = values[0];
+  const double reach = std::min(2.0 * static_cast<double>(count) + 256, 0x1p29);
+  if (std::abs(origin) > 0x1p52) return {};
+  // One read gives each value's distance from the first, held within `reach`.
+  std::int32_t low = 0, high = 0;
+  Sweep(count, 1, 0)
+      .reduce(
+          [&](const Chunk& chunk) {
+            double values[Sweep::longest_panel];
+            std::int32_t least = 0, most = 0;
+            chunk.for_each_panel([&](Index first, Index size) {
+              read_column(rows, integers, first, size, values);
+              for (Index i = 0; i < size; ++i) {
+                const auto code = static_cast<std::int32_t>(
+                    std::min(std::max(values[i] - origin, -reach), reach));
+                codes[first + i] = code;
+                least = std::min(least, code);
+                most = std::max(most, code);
+              }
+            });
+            return std::pair(least, most);
+          },
+          [&](auto range) {
+            low = std::min(low, range.first), high = std::max(high, range.second);
+          });
+  if (high - low >= reach) return {};
+
+  for (Index i = 0; low != 0 && i < count; ++i) codes[i] -= low;
+  const std::vector<std::uint8_t> used =
+      used_levels({codes, static_cast<std::size_t>(count)}, high - low + 1);
+  std::vector<Index> levels;
+  for (Index k = 0; k < std::ssize(used); ++k)
+    if (used[k]) levels.push_back(static_cast<Index>(origin) + low + k);
+  if (levels.size() == used.size()) return levels;
+  std::vector<std::int32_t> ranks(used.size());
+  std::exclusive_scan(used.begin(), used.end(), ranks.begin(), 0);
+  for (Index i = 0; i < count; ++i) codes[i] = ranks[codes[i]];
+  return levels;
+}
 
 std::vector<Index> code_labels(const void* labels, Index count, Index stride, Index size,
                                std::int32_t* codes) {

@@ -81,9 +81,12 @@ const std::int32_t* panel_codes(const std::int32_t* codes, const Index* selectio
 }
 
 /// Adds each row of `panel`, whose width is padded, to the column of `sums` at its code less `low`.
-void scatter(const PanelView panel, const std::int32_t* codes, Index low, double* sums) {
-  for (Index j = 0; j < panel.width; j += lanes)
+void scatter(const PanelView panel, const std::int32_t* codes, Index low, double* sums,
+             Lookahead& ahead) {
+  for (Index j = 0; j < panel.width; j += lanes) {
+    const Lookahead::Streams streams[] = {ahead.take(), ahead.take()};
     for (Index top = 0; top < panel.rows; top += lanes) {
+      if (top % panel_step == 0) streams[0].fetch(top), streams[1].fetch(top);
       Vec square[lanes];
       LEASTWISE_UNROLL
       for (int k = 0; k < lanes; ++k) square[k] = simd::load(panel.column(j + k) + top);
@@ -95,6 +98,7 @@ void scatter(const PanelView panel, const std::int32_t* codes, Index low, double
         simd::store(sum, simd::load(sum) + square[k]);
       }
     }
+  }
 }
 
 /// Subtracts the effects of `Count` terms, one at a time: the first is close to the value, so that
@@ -165,7 +169,7 @@ std::vector<Index> levels_of(Factors factors) {
   return levels;
 }
 
-Matrix<double> sum_by_level(const Table& rows, Factors factors, Index width,
+Matrix<double> sum_by_level(const Table& rows, Factors factors, Index width, const Reader& reader,
                             const PanelFiller& fill, double* totals) {
   const std::vector<Index> offsets = level_offsets(levels_of(factors));
   const Index height = padded(width), count = std::ssize(factors);
@@ -188,14 +192,17 @@ Matrix<double> sum_by_level(const Table& rows, Factors factors, Index width,
         const PanelView padding = panel.view(panel_rows).columns(width, height - width);
         std::fill(padding.column(0), padding.column(padding.width), 0.0);
         std::int32_t buffer[panel_rows];
+        Lookahead ahead;
         const Chunk chunk{parts.start(number), parts.start(number + 1), panel_rows};
         chunk.for_each_panel([&](Index first, Index size) {
           if ((first - chunk.first) / panel_rows % 256 == 255) check_interrupt();
           fill(first, panel.view(size).columns(0, width), part.totals.data());
+          chunk.look_ahead(reader, first, ahead);
+          ahead.spread_over(2 * count * height / lanes);
           for (Index f = 0; f < count; ++f)
             scatter(panel.view(size),
                     panel_codes(factors[f].codes, rows.selection, first, size, -1, buffer),
-                    parts.at(number, f).low, part.sums[f].data());
+                    parts.at(number, f).low, part.sums[f].data(), ahead);
         });
         return part;
       },

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "kernels/panel.hpp"
+#include "kernels/reader.hpp"
 #include "leastwise/levels.hpp"
 
 namespace leastwise {
@@ -18,8 +18,8 @@ using PanelFiller = std::function<void(Index first, const PanelView& panel, doub
 
 /// A column for each level, with the sums over its rows of the `width` columns that `fill` gives,
 /// padded with zeros. `rows` has the count and the selection, and a negative code skips its row.
-/// `totals`, if given, gains the totals of every chunk.
-Matrix<double> sum_by_level(const Table& rows, Factors factors, Index width,
+/// `reader` says what memory `fill` will read. `totals`, if given, gains the totals of every chunk.
+Matrix<double> sum_by_level(const Table& rows, Factors factors, Index width, const Reader& reader,
                             const PanelFiller& fill, double* totals = nullptr);
 
 /// Subtracts from each column of `panel`, which holds the table's rows from `first` on, the effects

@@ -1,5 +1,8 @@
+from collections.abc import Sequence
+
 from .._types import Array, Floats, Integers
-from ..inputs.rows import Rows
+from ..inputs.rows import Labels, Rows
+from .absorption import Absorption, Connections, LevelEffects
 from .records import Record, Source
 from .shrinkage import Bounds, Path, Scaling
 from .solution import Solution
@@ -57,3 +60,18 @@ def glm(source: Source, options: GlmOptions, /) -> GlmResult | Separation: ...
 def glm_path(source: Source, options: GlmPathOptions, /) -> GlmPath | Separation: ...
 def glm_figures(family: Family, figure: str, linear: Floats, y: Array | None, /) -> Floats: ...
 def path_deviances(rows: Rows, family: Family, path: Path, /) -> Floats: ...
+
+class AbsorbedGlmResult(Record):
+    fit: GlmResult
+    effects: LevelEffects
+    absorption: Absorption
+    connections: Connections
+    rows: Integers
+    singletons: int
+    perfect: int
+    separated: int
+    separating: Integers
+
+def absorbed_glm(
+    rows: Rows, factors: Sequence[Labels], options: GlmOptions, drop_separated: bool, /
+) -> AbsorbedGlmResult | Separation: ...

@@ -11,6 +11,7 @@ from ..errors import listing
 from ..inputs.rows import Block, Rows
 from ..saving import saved
 from .family import FamilyFit
+from .fixed_effects import refuse_leverages
 from .glm_diagnostics import GlmDiagnostics, diagnose_glm
 from .hypotheses import HypothesisTest, refer
 from .inference import InferenceFit
@@ -80,6 +81,21 @@ class GlmFit(LikelihoodFit, InferenceFit):
         has_scale = self.family in ("gaussian", "gamma") or self.theta_se is not None
         return self.rank + has_scale
 
+    @property
+    def small_levels(self) -> str | None:
+        """A caution, where a binomial fit has too few trials for each absorbed level."""
+        if self.absorbed is None or self.family != "binomial":
+            return None
+        levels, name = max(zip(self.absorbed.used_levels, self.absorbed.names, strict=True))
+        # The weights of two classes are not trials.
+        each = (self.n if self.schema.classes else max(self.n, self.weight)) / levels
+        if each >= 20:
+            return None
+        return (
+            f"The levels of {name!r} have only {each:.3g} rows each, so the slopes are biased away "
+            "from zero, to twice their size at two rows"
+        )
+
     def diagnostics(
         self,
         X: Data,
@@ -90,6 +106,7 @@ class GlmFit(LikelihoodFit, InferenceFit):
         offset: Data = None,
     ) -> GlmDiagnostics:
         """Check the fit against its own rows, given as `(X, y)` or as a table."""
+        refuse_leverages(self.absorbed)
         options = {"weights": weights, "frequency": frequency, "offset": offset, "cluster": None}
         rows = self.rows_as_fitted(X, y, "drop" if self.n_dropped else None, options)
         if self.separated:
@@ -136,6 +153,8 @@ class GlmFit(LikelihoodFit, InferenceFit):
 
     def _facts(self) -> dict[str, Any]:
         facts = super()._facts()
+        if self.small_levels:
+            facts["Caution"] = self.small_levels
         if self.separated:
             facts["Separation"] = str(self.separated)
         facts["Deviance"] = f"{self.deviance:.6g} on {self.df_resid:,} degrees of freedom"

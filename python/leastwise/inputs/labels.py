@@ -27,6 +27,10 @@ Groups: TypeAlias = tuple[Integers, tuple[tuple[Any, ...], ...]]
 def first_appearances(values: Array) -> tuple[Integers, Array]:
     """Return codes and the values that they index, some of which may be equal or missing."""
     keys = values
+    if values.dtype.kind in "iu":
+        codes, levels = _core.rank_integers(values)
+        if len(levels):
+            return codes, levels.astype(values.dtype)
     if values.dtype.kind == "O":
         seen: dict[Any, int] = {}
         keys = np.fromiter(map(seen.setdefault, values.tolist(), count()), np.int64, len(values))
@@ -36,6 +40,8 @@ def first_appearances(values: Array) -> tuple[Integers, Array]:
 
 def sort_labels(codes: Integers, values: Array, present: Mask) -> tuple[Integers, Array]:
     """Recode so that the values are distinct and ascending, and those not `present` are gaps."""
+    if values.dtype.kind in "iu" and present.all() and (values[1:] > values[:-1]).all():
+        return codes, values
     levels, ranks = np.unique(values[present], return_inverse=True)
     new_codes = np.full(len(values), -1, np.int32)
     new_codes[present] = ranks
@@ -45,12 +51,7 @@ def sort_labels(codes: Integers, values: Array, present: Mask) -> tuple[Integers
 def used_levels(labels: Labels, selection: Integers | None) -> Mask:
     """Mark the levels that occur in the selected rows."""
     codes = labels.codes if selection is None else labels.codes[selection]
-    used = np.zeros(len(labels.levels) + 1, bool)
-    # The first rows usually show every level.
-    used[codes[:4096]] = True
-    if not used[:-1].all():
-        used[codes] = True
-    return used[:-1]
+    return _core.used_levels(codes, len(labels.levels))
 
 
 def drop_unused(labels: Labels, selection: Integers | None) -> Labels:

@@ -193,7 +193,10 @@ def report(fit: Fit, aliased: str | None) -> None:
     """Warn of aliased columns and of lost digits."""
     if fit.solution.has_aliased and not fit.solution.min_norm:
         report_aliased(fit.aliased, refuse=aliased == "raise", absorbed=bool(fit.absorbed))
-    report_digits(fit.digits)
+    # Slopes that are zero to within rounding, as in a designed experiment, have no digits to lose.
+    within = fit.solution.residual_rms * fit.solution.root_weight
+    if (np.abs(fit.solution.coef) > 1e-9 * np.outer(fit.solution.unit_errors, within)).any():
+        report_digits(fit.digits)
 
 
 @dataclass(frozen=True)
@@ -204,8 +207,12 @@ class Nesting:
 
     @classmethod
     def of(cls, rows: Rows, clusters: Sequence[Labels]) -> Nesting:
-        factors = rows.labels["absorb"]
-        return cls([[_core.enclosing_levels(rows, (f, c)) for c in clusters] for f in factors])
+        def enclosing(inner: Labels, outer: Labels) -> Integers:
+            if inner.codes is outer.codes:
+                return np.arange(len(inner.levels))
+            return _core.enclosing_levels(rows, (inner, outer))
+
+        return cls([[enclosing(f, c) for c in clusters] for f in rows.labels["absorb"]])
 
     def __add__(self, other: Nesting) -> Nesting:
         both = zip(self.clusters, other.clusters, strict=True)
@@ -239,10 +246,10 @@ _add_each = partial(_merge_each, operator.add)
 
 
 def _count(rows: Rows) -> list[list[Pile]]:
-    return [
-        [Pile.of(LevelCounts.of(rows, labels)) for labels in rows.labels.get(option, ())]
-        for option in ("absorb", "cluster")
-    ]
+    columns = [rows.labels.get(option, ()) for option in ("absorb", "cluster")]
+    distinct = {id(labels): labels for own in columns for labels in own}
+    counts = {key: Pile.of(LevelCounts.of(rows, labels)) for key, labels in distinct.items()}
+    return [[counts[id(labels)] for labels in own] for own in columns]
 
 
 def _recode(factors: Sequence[LevelCounts], rows: Rows) -> Rows:

@@ -9,8 +9,11 @@ namespace leastwise {
 void check_levels(const Table& rows, Factors factors) {
   for (const CodedFactor& factor : factors) {
     std::uint32_t largest = 0;
-    for (Index i = 0; i < rows.rows; ++i)
-      largest = std::max(largest, static_cast<std::uint32_t>(factor.codes[stored_row(rows, i)]));
+    const auto codes = reinterpret_cast<const std::uint32_t*>(factor.codes);
+    if (rows.selection)
+      for (Index i = 0; i < rows.rows; ++i) largest = std::max(largest, codes[rows.selection[i]]);
+    else
+      for (Index i = 0; i < rows.rows; ++i) largest = std::max(largest, codes[i]);
     if (rows.rows > 0 && largest >= factor.levels)
       throw std::invalid_argument("A row's level is out of range.");
   }

@@ -33,7 +33,7 @@ LevelSums sum_about(const Dataset& data, Factors factors, const Moments<double>&
     }
   };
   std::vector<double> totals(width + 1);
-  result.sums = sum_by_level(data.table, factors, width + 1, fill, totals.data());
+  result.sums = sum_by_level(data.table, factors, width + 1, reader, fill, totals.data());
   result.weight = totals[0];
   result.squares.assign(totals.begin() + 1, totals.end());
   return result;

@@ -1,77 +1,20 @@
 // Cluster-robust covariances (Liang and Zeger 1986). Whitening is linear, so it is done once for
 // each cluster instead of once for each row.
-#include <bit>
-#include <string>
-
 #include "kernels/gram.hpp"
+#include "kernels/level_sums.hpp"
 #include "models/covariance/whitener.hpp"
 #include "models/selections.hpp"
 
 namespace leastwise {
-namespace {
-
-using simd::lanes;
-using simd::Vec;
-
-/// Adds each row of `panel`, whose width is padded, to its cluster's column of `sums`.
-void scatter(const PanelView panel, const std::int32_t* clusters, Matrix<double>& sums,
-             Lookahead& ahead) {
-  ahead.spread_over(2 * panel.width / lanes);
-  double* const origin = sums.data();
-  for (Index j = 0; j < panel.width; j += lanes) {
-    const Lookahead::Streams streams[] = {ahead.take(), ahead.take()};
-    for (Index top = 0; top < panel.rows; top += lanes) {
-      const Index count = std::min<Index>(lanes, panel.rows - top);
-      if (top % panel_step == 0) streams[0].fetch(top), streams[1].fetch(top);
-      Vec square[lanes];
-      LEASTWISE_UNROLL
-      for (int k = 0; k < lanes; ++k) square[k] = simd::load(panel.column(j + k) + top);
-      simd::transpose(square);
-      LEASTWISE_UNROLL
-      for (int k = 0; k < lanes; ++k) {
-        if (k >= count || clusters[top + k] < 0) continue;
-        double* sum = origin + clusters[top + k] * panel.width + j;
-        simd::store(sum, simd::load(sum) + square[k]);
-      }
-    }
-  }
-}
-
-}  // namespace
 
 Matrix<double> cluster_sums(const Table& x, std::span<const double> center, const double* scores,
                             const std::int32_t* clusters, Index count) {
-  const Index width = 1 + x.width(), height = padded(width);
-  if (height * count > 1 << 24)
-    require_memory(8.0 * height * count, "the sums of " + std::to_string(count) + " clusters");
   const Reader reader(x, center);
-  // Each part has sums of its own, so it must have several times more rows than there are clusters.
-  const Index parts = static_cast<Index>(std::bit_floor(
-      std::clamp<std::size_t>(x.rows / std::max(4 * count, (1 << 16) / width + 1), 1, 8)));
-  constexpr Index panel_rows = 256;
-  Matrix<double> total;
-  parallel_reduce(
-      parts,
-      [&](Index part) {
-        Matrix<double> sums(height, count);
-        const Panel panel(panel_rows, height);
-        const PanelView padding = panel.view(panel_rows).columns(width, height - width);
-        std::fill(padding.column(0), padding.column(padding.width), 0.0);
-        const Chunk chunk{x.rows * part / parts, x.rows * (part + 1) / parts, panel_rows};
-        Lookahead ahead;
-        chunk.for_each_panel([&](Index first, Index rows) {
-          if ((first - chunk.first) / panel_rows % 256 == 255) check_interrupt();
-          read_with_bias(reader, first, panel.view(rows).columns(0, width), scores + first);
-          chunk.look_ahead(reader, first, ahead);
-          scatter(panel.view(rows), clusters + first, sums, ahead);
-        });
-        return sums;
-      },
-      [&](Matrix<double>&& sums) {
-        if (total.size() == 0) return void(total = std::move(sums));
-        add_to(total, sums);
-      });
-  return total;
+  const CodedFactor factor{clusters, count};
+  return sum_by_level({x.rows, {}}, {&factor, 1}, 1 + x.width(), reader,
+                      [&](Index first, const PanelView& panel, double*) {
+                        read_with_bias(reader, first, panel, scores + first);
+                      });
 }
 
 Matrix<double> cluster_meat(const Matrix<double>& sums, const Whitening& whitening) {

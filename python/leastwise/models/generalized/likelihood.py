@@ -8,7 +8,7 @@ import numpy as np
 
 from ... import _core
 from ...fits.family import family_fields
-from ...fits.glm import GlmFit, LogisticFit, PoissonFit
+from ...fits.glm import GlmFit, LogisticFit, PoissonFit, Separated
 from ...fits.multinomial import MultinomialFit
 from ...fits.sandwich import ErrorRequest, sandwich
 from ...sources.source import Source
@@ -25,35 +25,51 @@ def fit_glm(
     firth: bool,
 ) -> GlmFit:
     """Fit any family of one linear predictor."""
-    estimates_theta = math.isnan(family.parameter)
-    options = _core.GlmOptions(
-        family=family,
-        intercept=source.schema.intercept,
-        firth=firth,
-        estimate_theta=estimates_theta,
-    )
+    options = glm_options(source, family, firth)
     found, separated = _core.glm(source, options), None
     if isinstance(found, _core.Separation):
         if separation == "raise":
             raise separation_error(source, family, found)
         source, found, separated = drop_separated(source, options, found)
-    fields = _fields(source, found) | family_fields(found.family)
-    if dispersion is None and family.name in ("binomial", "poisson", "negative_binomial"):
-        fields["loglik"] = math.nan  # a quasi-likelihood belongs to no distribution
-    if firth:
-        fields["firth"] = True
-    fit: GlmFit = {"binomial": LogisticFit, "poisson": PoissonFit}.get(family.name, GlmFit)(
-        **fields,
-        pearson=found.pearson,
-        known_dispersion=dispersion,
-        theta_se=found.theta_error if estimates_theta else None,
-        separated=separated,
-    )
+    fit = glm_fit(source, options, found, dispersion, separated)
     if not separated:
         reported(fit)
     if request is None:
         return fit
     return replace(fit, errors=sandwich(source, fit.solution, fit.scores, request))
+
+
+def glm_options(source: Source, family: _core.Family, firth: bool = False) -> _core.GlmOptions:
+    """A parameter of NaN is to be estimated."""
+    return _core.GlmOptions(
+        family=family,
+        intercept=source.schema.intercept,
+        firth=firth,
+        estimate_theta=math.isnan(family.parameter),
+    )
+
+
+def glm_fit(
+    source: Source,
+    options: _core.GlmOptions,
+    found: _core.GlmResult,
+    dispersion: float | None,
+    separated: Separated | None,
+) -> GlmFit:
+    """Make the fit, with classical errors, from the core's result."""
+    family = options.family.name
+    fields = _fields(source, found) | family_fields(found.family)
+    if dispersion is None and family in ("binomial", "poisson", "negative_binomial"):
+        fields["loglik"] = math.nan  # a quasi-likelihood belongs to no distribution
+    if options.firth:
+        fields["firth"] = True
+    return {"binomial": LogisticFit, "poisson": PoissonFit}.get(family, GlmFit)(
+        **fields,
+        pearson=found.pearson,
+        known_dispersion=dispersion,
+        theta_se=found.theta_error if options.estimate_theta else None,
+        separated=separated,
+    )
 
 
 def fit_multinomial(source: Source, family: _core.Family) -> MultinomialFit:

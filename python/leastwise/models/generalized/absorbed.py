@@ -1,0 +1,78 @@
+"""Generalised linear models with fixed effects."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ... import _core
+from ..._types import Data
+from ...errors import SmallLevelsWarning, report_aliased, report_digits, warn
+from ...fits.glm import GlmFit, Separated
+from ...fits.sandwich import ErrorRequest, Scores
+from ...inputs.rows import Rows
+from ...sources.memory import MemorySource
+from ...sources.source import Source
+from ..absorption import Nesting, Within, count_levels
+from .likelihood import glm_fit, glm_options
+from .separation import separation_error
+
+
+def fit_absorbed_glm(
+    source: Source,
+    family: _core.Family,
+    given: Data,
+    dispersion: float | None,
+    request: ErrorRequest | None,
+    separation: str,
+) -> GlmFit:
+    """Fit the slopes and the effects together. `given` is the option `absorb`."""
+    rows = source.table
+    if rows is None:
+        raise TypeError("A GLM with fixed effects needs all the rows in memory, as one table.")
+    names, factors, _ = count_levels(source, given, request)
+    options = glm_options(source, family)
+    found = _core.absorbed_glm(rows, rows.labels["absorb"], options, separation == "drop")
+    if isinstance(found, _core.Separation):
+        raise separation_error(source, family, found)
+    kept = found.rows
+    rows = replace(
+        rows,
+        schema=replace(source.schema, intercept=False),
+        selection=kept if len(kept) else rows.selection,
+    )
+    within = Within(
+        MemorySource([rows], source.n_dropped),
+        names,
+        tuple(factor.levels for factor in factors),
+        found.absorption,
+        found.connections,
+        Nesting.of(rows, rows.labels.get("cluster", ())).nested,
+        found.singletons,
+        found.perfect,
+    )
+    columns, separating = rows.schema.encoder.names, set(found.separating.tolist())
+    terms = tuple(columns[j] for j in sorted(separating))
+    separated = Separated(n=found.separated, terms=terms) if terms else None
+    fit = glm_fit(within.source, options, found.fit, dispersion, separated)
+    solution, effects = fit.solution, found.effects
+    fit = replace(
+        fit,
+        solution=solution.replace(center=effects.center, level=effects.level),
+        absorbed=within.absorbed(effects, solution),
+    )
+    if aliased := [columns[j] for j in solution.aliased if j not in separating]:
+        report_aliased(aliased, absorbed=True)
+    if (np.abs(fit.coef) > 1e-9 * solution.unit_errors).any():
+        report_digits(fit.digits)
+    if caution := fit.small_levels:
+        warn(f"{caution}.", SmallLevelsWarning)
+    if request is None:
+        return fit
+    residualised, scores = within.residualised(responses=False), partial(_as_stored, fit.scores)
+    return replace(fit, errors=within.sandwich(residualised, solution, scores, request))
+
+
+def _as_stored(scores: Callable[[Rows], Scores], rows: Rows) -> Scores:
+    return scores(replace(rows, effects=None))
