@@ -16,6 +16,7 @@ SUITES = (
     "tables",
     "shrinkage",
     "reweighted",
+    "panels",
     "streams",
     "grouped",
     "estimators",

@@ -11,6 +11,7 @@ EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.py"))
 
 # What each prints, with runs of spaces made single, and how many pictures it saves.
 EXPECTED = {
+    "castle_doctrine": (["post 0.0755332 0.0331936", "rose by 7.8%", "sid (50), year (11)"], 1),
     "credit_approval": (
         ["A leak is refused: column 'expenditure'", "by 0.20 (0.14 to 0.27)", "84.8%"],
         1,

@@ -10,6 +10,7 @@ from .errors import (
     DroppedRowsWarning,
     LeastwiseWarning,
     SeparationError,
+    SmallLevelsWarning,
     TooLargeError,
 )
 from .fits.base import Fit
@@ -35,6 +36,7 @@ _HOMES = {
     "glm": "models.glm",
     "glm_path": "models.glm",
     "gls": "models.gls",
+    "iv": "models.iv",
     "lad": "models.quantile",
     "lasso": "models.elastic_net",
     "load": "loading",
@@ -61,6 +63,7 @@ if TYPE_CHECKING:
     from .models.elastic_net import elastic_net, elastic_net_path, lasso
     from .models.glm import glm, glm_path, logistic, multinomial, poisson
     from .models.gls import gls
+    from .models.iv import iv
     from .models.pcr import pcr
     from .models.quantile import lad, quantile
     from .models.ridge import ridge
@@ -94,6 +97,7 @@ __all__ = [
     "NormalInverseGamma",
     "RollingFit",
     "SeparationError",
+    "SmallLevelsWarning",
     "TooLargeError",
     "__version__",
     "bayes",
@@ -105,6 +109,7 @@ __all__ = [
     "glm_path",
     "gls",
     "info",
+    "iv",
     "lad",
     "lasso",
     "load",

@@ -66,6 +66,8 @@ def prior():
 # What `save` writes. Each takes the table, and is then given new rows in the form in `FORMS`.
 MODELS = {
     "ols": lambda t: lw.ols(FORMULA, t, weights="w", cluster="firm"),
+    "absorbed": lambda t: lw.ols("y ~ a + b | firm + g", t, cluster="firm"),
+    "iv": lambda t: lw.iv("y ~ b | g | a ~ c + w", t, se="HC1"),
     "ols_many": lambda t: lw.ols("cbind(y, c) ~ poly(a, 2, raw=True) + I(2 * b) + b + g", t),
     "grouped": lambda t: lw.ols("y ~ poly(a, 2) + b", t, by=["g", "w"]),
     "gls": lambda t: lw.gls(FORMULA, t, covariance=np.diag(t["w"]) + 0.25),

@@ -1,7 +1,8 @@
 from collections.abc import Sequence
 
 from .._types import Array, Floats, Integers
-from ..inputs.rows import Labels, Rows
+from ..inputs.labels import Labels
+from ..inputs.rows import Rows
 from .absorption import Absorption, Connections, LevelEffects
 from .records import Record, Source
 from .shrinkage import Bounds, Path, Scaling

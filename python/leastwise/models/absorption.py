@@ -239,7 +239,7 @@ def _merge_each(merge: Callable[[Any, Any], Any], first: Any, second: Any) -> An
     return [merge(ours, theirs) for ours, theirs in zip(first, second, strict=True)]
 
 
-_add_each = partial(_merge_each, operator.add)
+_add_each: Callable[[Any, Any], Any] = partial(_merge_each, operator.add)
 
 
 # These run wherever the batch is.

@@ -10,8 +10,10 @@ from ..fits.multinomial import MultinomialFit
 from ..fits.penalized_glm import PenalizedGlmFit
 from ..fits.sandwich import ErrorKind, request_errors
 from ..fits.shrinkage import CoefficientPath
+from ..inputs.batches import refuse_stream
 from ..inputs.tables import with_data
 from ..inputs.time.times import time_options
+from .generalized.absorbed import absorbs, fit_absorbed_glm
 from .generalized.families import Input, read_dispersion, read_family
 from .generalized.likelihood import fit_glm, fit_multinomial
 from .generalized.penalized import Shrinkage, fit_path, fit_penalized
@@ -34,6 +36,7 @@ def glm(
     link: str | None = None,
     power: float | None = None,
     theta: float | None = None,
+    absorb: Data = None,
     intercept: bool = True,
     weights: Data = None,
     frequency: Data = None,
@@ -73,6 +76,7 @@ def glm(
             "probit" or "cloglog". Gamma: "log", "identity" or "inverse". The rest: "log".
         power: A Tweedie variance is in proportion to the mean to this power, 1 or more.
         theta: A negative binomial variance is μ + μ² / θ. By default θ is estimated.
+        absorb: Columns of labels whose levels each get a fixed effect, as after a formula's `|`.
         intercept: Whether to fit a bias, which is never penalised.
         weights: Multipliers of each row's log-likelihood, such as the trials behind a proportion.
             Zero is the same as deleting the row.
@@ -113,8 +117,13 @@ def glm(
     request = request_errors(se, cluster is not None, lags)
     options = {"weights": weights, "frequency": frequency, "offset": offset, "cluster": cluster}
     options |= time_options(time, panel, step)
-    given = Input(X, y, intercept, missing, options, progress, event)
+    given = Input(X, y, intercept, missing, options | {"absorb": absorb}, progress, event)
     shrinkage = Shrinkage.of(penalty, l1_ratio, standardize, penalty_factor, bounds, folds, rule)
+    if absorbs(X, absorb):
+        if shrinkage or firth:
+            raise ValueError("Absorbed factors cannot go with a penalty, bounds or firth=True.")
+        refuse_stream(X, y, "A GLM with fixed effects")
+        return fit_absorbed_glm(*given.open(law), absorb, known, request, separation)
     if shrinkage is None:
         return fit_glm(*given.open(law), known, request, separation, bool(firth))
     if request or dispersion is not None:
@@ -133,6 +142,7 @@ def logistic(
     y: Data = None,
     *,
     data: Data = None,
+    absorb: Data = None,
     intercept: bool = True,
     weights: Data = None,
     frequency: Data = None,
@@ -164,6 +174,7 @@ def logistic(
         X,
         y,
         family="binomial",
+        absorb=absorb,
         intercept=intercept,
         weights=weights,
         frequency=frequency,
@@ -198,6 +209,7 @@ def poisson(
     y: Data = None,
     *,
     data: Data = None,
+    absorb: Data = None,
     intercept: bool = True,
     weights: Data = None,
     frequency: Data = None,
@@ -227,6 +239,7 @@ def poisson(
         X,
         y,
         family="poisson",
+        absorb=absorb,
         intercept=intercept,
         weights=weights,
         frequency=frequency,

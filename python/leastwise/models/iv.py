@@ -21,6 +21,7 @@ from ..inputs.formula.sections import Sectioned
 from ..inputs.instruments import Stages, as_formula, check_instrumented
 from ..inputs.rows import Rows, Schema
 from ..inputs.tables import with_data
+from ..inputs.time.times import time_options
 from ..sources.mapped import mapped
 from ..sources.opening import open_source
 from . import absorption
@@ -40,6 +41,9 @@ def iv(
     se: ErrorKind = "classical",
     cluster: Data = None,
     lags: int | None = None,
+    time: Data = None,
+    panel: Data = None,
+    step: Data = None,
     missing: Missing = None,
     aliased: Literal["drop", "raise"] = "drop",
     progress: bool | None = None,
@@ -67,6 +71,7 @@ def iv(
     else:
         (X, y), missing = as_formula(X, y, endogenous, instruments), missing or "raise"
     options = {"weights": weights, "frequency": frequency, "cluster": cluster, "absorb": absorb}
+    options |= time_options(time, panel, step)
     rereads = request.job if request else None
     source = open_source(Sectioned(X), y, intercept, missing, options, progress, rereads=rereads)
     assert isinstance(source.schema.encoder, TableEncoder)

@@ -65,6 +65,8 @@ class ClusterSums:
 
 def number_clusters(rows: Rows, columns: Sequence[Labels]) -> tuple[Integers, int]:
     """Number the combinations of labels among the rows in use, and count them."""
+    if rows.selection is None and len(columns) == 1:
+        return columns[0].codes, len(columns[0].levels)  # reading drops the unused ones
     codes = _core.number_groups(_combined([rows.take(column.codes) for column in columns]))
     return codes, int(codes.max()) + 1
 

@@ -34,7 +34,7 @@ class _MappedSource(Source):
 
     def reduce(self, visit: Callable[[Rows], T], merge: Callable[[T, T], T] = operator.add) -> T:
         # A result may itself be None, so each is held in a list.
-        found = self._inner.reduce(
+        found: list[T] | None = self._inner.reduce(
             partial(_visit, self._change, visit), partial(merge_present, partial(_merge, merge))
         )
         assert found is not None

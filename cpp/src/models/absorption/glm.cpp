@@ -147,7 +147,8 @@ class Iteration {
     const bool quadratic = model_->traits().convex;
     double previous = HUGE_VAL;
     bool was_tight = false;
-    for (Index iteration = 1; iteration <= most_iterations; ++iteration, ++iterations_) {
+    for (Index iteration = 1; iteration <= most_iterations && loss_ < HUGE_VAL;
+         ++iteration, ++iterations_) {
       const double tolerance = std::clamp(1e-4 * previous * previous, Absorber::tight, 1e-5);
       const bool tight = tolerance == Absorber::tight;
       const Point step = newton_step(tolerance);
@@ -193,11 +194,9 @@ class Iteration {
   void finish(const Family& family, AbsorbedGlmFit& result) && {
     GlmFit& fit = result.fit;
     fit.family = family;
-    const RowModel::Traits traits = model_->traits();
-    if (!traits.canonical || traits.has_units) loss_ = evaluate(eta_, Information::expected);
-    fit.deviance = std::max(0.0, 2 * loss_);
+    fit.deviance = std::max(0.0, 2 * evaluate(eta_, Information::expected));
     fit.pearson = pearson_;
-    if (!traits.canonical) newton_step(Absorber::tight);
+    if (!model_->traits().canonical) newton_step(Absorber::tight);
     const std::vector<double> copies = copies_of(rows_), ones(Sweep::longest_panel, 1.0);
     const double constant = sum_over(rows_, nullptr, [&](Index first, const RowArrays& arrays) {
       return model_->constant(arrays, rows_.copies ? copies.data() + first : ones.data());

@@ -11,12 +11,20 @@ from ..._types import Data
 from ...errors import SmallLevelsWarning, report_aliased, report_digits, warn
 from ...fits.glm import GlmFit, Separated
 from ...fits.sandwich import ErrorRequest, Scores
+from ...inputs.formula.sections import absorbed_in
 from ...inputs.rows import Rows
 from ...sources.memory import MemorySource
 from ...sources.source import Source
 from ..absorption import Nesting, Within, count_levels
 from .likelihood import glm_fit, glm_options
 from .separation import separation_error
+
+
+def absorbs(X: Data, given: Data) -> bool:
+    """Whether a model's arguments have factors to absorb."""
+    if isinstance(X, Rows):
+        return "absorb" in X.labels
+    return given is not None or (isinstance(X, str) and "|" in X and bool(absorbed_in(X)))
 
 
 def fit_absorbed_glm(
@@ -29,8 +37,7 @@ def fit_absorbed_glm(
 ) -> GlmFit:
     """Fit the slopes and the effects together. `given` is the option `absorb`."""
     rows = source.table
-    if rows is None:
-        raise TypeError("A GLM with fixed effects needs all the rows in memory, as one table.")
+    assert rows is not None
     names, factors, _ = count_levels(source, given, request)
     options = glm_options(source, family)
     found = _core.absorbed_glm(rows, rows.labels["absorb"], options, separation == "drop")

@@ -63,7 +63,8 @@ def glm_fit(
         fields["loglik"] = math.nan  # a quasi-likelihood belongs to no distribution
     if options.firth:
         fields["firth"] = True
-    return {"binomial": LogisticFit, "poisson": PoissonFit}.get(family, GlmFit)(
+    kind: type[GlmFit] = {"binomial": LogisticFit, "poisson": PoissonFit}.get(family, GlmFit)
+    return kind(
         **fields,
         pearson=found.pearson,
         known_dispersion=dispersion,
