@@ -17,6 +17,7 @@ SUITES = (
     "shrinkage",
     "reweighted",
     "panels",
+    "sparse",
     "streams",
     "grouped",
     "estimators",

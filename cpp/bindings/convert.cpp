@@ -3,6 +3,8 @@
 #include <bit>
 
 #include "factors.hpp"
+#include "leastwise/expansion.hpp"
+#include "sparse.hpp"
 
 namespace leastwise::bindings {
 namespace {
@@ -53,8 +55,15 @@ std::span<const T> contiguous(py::handle object) {
   return {static_cast<const T*>(array.data()), static_cast<std::size_t>(array.size())};
 }
 
-void append_block(py::handle block, Index& length, std::vector<Column>& columns) {
+void append_block(py::handle block, Table& table) {
+  Index& length = table.rows;
+  std::vector<Column>& columns = table.columns;
   if (!py::isinstance<py::array>(block)) {
+    if (py::isinstance<HeldSparse>(block)) {
+      const SparseMatrix& matrix = block.cast<const HeldSparse&>().matrix;
+      match_length(length, matrix.rows());
+      return table.add_sparse(matrix);
+    }
     const py::object values = block.attr("values");
     Column column = values.is_none() ? Column{} : first_column(array_of(values), length);
     const auto codes = contiguous<std::int32_t>(block.attr("codes"));
@@ -89,7 +98,7 @@ Column column_of(py::handle array, Index length) { return first_column(array_of(
 Table table_of(py::handle blocks) {
   Table table{unknown, {}};
   for (const py::handle block : py::reinterpret_borrow<py::object>(blocks).cast<py::list>())
-    append_block(block, table.rows, table.columns);
+    append_block(block, table);
   return table;
 }
 
@@ -97,7 +106,7 @@ Dataset dataset_of(py::handle rows) {
   const py::object weights = rows.attr("weights"), chosen = rows.attr("selection");
   Dataset data{table_of(rows.attr("x")), 0, {}};
   const Index predictors = data.table.width();
-  append_block(rows.attr("y"), data.table.rows, data.table.columns);
+  append_block(rows.attr("y"), data.table);
   data.responses = data.table.width() - predictors;
   if (const py::object effects = rows.attr("effects"); !effects.is_none())
     effects.cast<const RowEffects&>().attach(data.table);
@@ -138,8 +147,12 @@ LinearFunction function_of(const Solution& solution, const Dataset& data) {
 }
 
 Whitening whitening_of(const Solution& solution, Index predictors) {
-  return {function_of(solution, predictors).center, solution.center_root, solution.root.data(),
-          solution.coefficients.rows()};
+  function_of(solution, predictors);
+  std::shared_ptr<const Solution> owner;
+  if (!solution.level_root.empty())
+    owner = without_gil([&] { return std::make_shared<const Solution>(expanded(solution)); });
+  const Solution& whole = owner ? *owner : solution;
+  return {whole.center, whole.center_root, whole.root.data(), whole.coefficients.rows(), owner};
 }
 
 Registration::Registration(void (*add_to)(py::module_&), Order order) {

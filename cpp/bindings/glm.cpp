@@ -54,7 +54,13 @@ void register_passes(py::module_& module) {
       .field("kept", &Basis::kept)
       .field("center", &Basis::center)
       .field("scale", &Basis::scale)
-      .field("whitening", &Basis::whitening);
+      .field("whitening", &Basis::whitening)
+      .field("whitened", &Basis::whitened);
+  Record<Gram>(module, "Gram")
+      .field("others", &Gram::others)
+      .field("first_level", &Gram::first_level)
+      .field("by_level", &Gram::by_level)
+      .field("center", &Gram::center);
   Record<GlmQuery>(module, "GlmQuery")
       .field("kind", &GlmQuery::kind, query_kinds)
       .field("family", &GlmQuery::family)

@@ -11,7 +11,8 @@ void register_least_squares(py::module_& module) {
           "solver", [](const LeastSquaresFit& fit) { return solvers[std::size_t(fit.solver)]; });
   module.def("least_squares", [](py::handle source, bool intercept, std::string_view solver,
                                  std::string_view aliasing) {
-    const LeastSquaresOptions options = options_of(intercept, solver, aliasing);
+    LeastSquaresOptions options = options_of(intercept, solver, aliasing);
+    options.eliminate = true;
     return on_source(source, [&](const auto& data) { return least_squares(data, options); });
   });
 }

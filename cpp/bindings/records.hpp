@@ -72,8 +72,13 @@ class Record : public py::class_<T, Bases...> {
   }
 
   Record& field(const char* name, Getter get, Setter set) {
-    setters()[name] = std::move(set);
     this->attr("field_names") = py::tuple(this->attr("field_names")) + py::make_tuple(name);
+    return derived(name, std::move(get), std::move(set));
+  }
+
+  /// Another view of some fields, which is read and given like one, but is not saved.
+  Record& derived(const char* name, Getter get, Setter set) {
+    setters()[name] = std::move(set);
     this->def_property_readonly(
         name, [get](py::handle self) { return get(self.cast<const T&>(), self); });
     return *this;

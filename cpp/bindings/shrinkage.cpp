@@ -1,6 +1,7 @@
 #include "convert.hpp"
 #include "leastwise/elastic_net.hpp"
 #include "leastwise/ridge.hpp"
+#include "leastwise/sparse.hpp"
 #include "leastwise/student_mixture.hpp"
 #include "records.hpp"
 
@@ -91,8 +92,10 @@ void register_problem(py::module_& module) {
 }
 
 ElasticNetPath fit_elastic_net(HeldSample& held, const Scaling& scaling, double l1_ratio,
-                               py::handle penalties, bool estimate_digits, const Bounds& bounds) {
-  const ElasticNetOptions options{scaling, l1_ratio, vector_of(penalties), estimate_digits, bounds};
+                               py::handle penalties, bool estimate_digits, const Bounds& bounds,
+                               bool cross_validate) {
+  const ElasticNetOptions options{scaling,         l1_ratio, vector_of(penalties),
+                                  estimate_digits, bounds,   cross_validate};
   return held.run([&] { return elastic_net_path(held.sample, options); });
 }
 
@@ -102,16 +105,20 @@ void register_sample(py::module_& module) {
       .field("path", &ElasticNetPath::path)
       .field("digits", &ElasticNetPath::digits)
       .field("fold_errors", &ElasticNetPath::fold_errors)
+      .field("largest_penalty", &ElasticNetPath::largest_penalty)
       .field("problem", &ElasticNetPath::problem);
   py::class_<HeldSample>(module, "Sample", py::module_local())
       .def_static("of_rows", sample_of_rows)
       .def_static("of_moments", sample_of_moments)
       .def_property_readonly("folds", [](const HeldSample& held) { return held.sample.folds(); })
+      .def_property_readonly("from_products",
+                             [](const HeldSample& held) { return held.sample.from_products(); })
       .def("fold_shares",
            [](const HeldSample& held) { return to_python(held.sample.fold_shares()); })
       .def("standardize",
            [](HeldSample& held, const Scaling& scaling, Index left_out, bool with_root) {
              Sample& sample = held.sample;
+             if (sample.from_products()) require_gram(sample.predictors(), widest_gram);
              return held.run([&] {
                if (with_root) sample.extend();
                return sample.accurately(
@@ -124,7 +131,9 @@ void register_sample(py::module_& module) {
              return to_python(held.run(
                  [&] { return sample.accurately([&] { return sample.errors(path, fold); }); }));
            })
-      .def("elastic_net", fit_elastic_net);
+      .def("elastic_net", fit_elastic_net, py::arg("scaling"), py::arg("l1_ratio"),
+           py::arg("penalties"), py::arg("estimate_digits"), py::arg("bounds"),
+           py::arg("cross_validate") = true);
 }
 
 void register_spectral(py::module_& module) {

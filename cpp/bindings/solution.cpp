@@ -1,5 +1,6 @@
 // A fitted function: its record, and its values on rows.
 #include "convert.hpp"
+#include "leastwise/expansion.hpp"
 #include "records.hpp"
 
 namespace leastwise::bindings {
@@ -15,9 +16,21 @@ void check(const Solution& s) {
       (bias == 0 || bias == 1) && std::ssize(s.level) == outputs &&
       (width == 0 || (s.root.rows() == terms && width <= terms)) &&
       std::ssize(s.center_root) == width && empty_or(s.unit_errors, terms) &&
+      empty_or(s.level_root, terms) && (s.level_root.empty() || s.root.rows() == terms) &&
       empty_or(s.residual_rms, outputs) && empty_or(s.total_rms, outputs) &&
       std::ranges::all_of(s.aliased, [&](Index j) { return j >= 0 && j < terms - bias; });
   if (!consistent) throw py::value_error("The shapes of the solution's parts do not match.");
+}
+
+py::object whole(py::handle self) {
+  const auto& solution = self.cast<const Solution&>();
+  if (solution.level_root.empty()) return py::reinterpret_borrow<py::object>(self);
+  return py::cast(without_gil([&] { return expanded(solution); }));
+}
+
+/// Python sees the whole root, whether or not a factor was eliminated.
+Record<Solution>::Getter when_expanded(const char* field) {
+  return [=](const Solution&, py::handle self) -> py::object { return whole(self).attr(field); };
 }
 
 void register_solution(py::module_& module) {
@@ -25,8 +38,16 @@ void register_solution(py::module_& module) {
       .field("coef", &Solution::coefficients)
       .field("center", &Solution::center)
       .field("level", &Solution::level)
-      .field("root", &Solution::root)
-      .field("center_root", &Solution::center_root)
+      .field("stored_root", &Solution::root)
+      .field("stored_center_root", &Solution::center_root)
+      .field("level_root", &Solution::level_root)
+      .derived("root", when_expanded("stored_root"),
+               [](Solution& s, py::handle given) {
+                 s.root = matrix_of(given);
+                 s.level_root.clear();
+               })
+      .derived("center_root", when_expanded("stored_center_root"),
+               [](Solution& s, py::handle given) { s.center_root = vector_of(given); })
       .field("unit_errors", &Solution::unit_errors)
       .field("n", &Solution::rows)
       .field("rank", &Solution::rank)
@@ -37,6 +58,7 @@ void register_solution(py::module_& module) {
       .field("root_weight", &Solution::root_weight)
       .field("log_weight", &Solution::log_weight)
       .field("digits", &Solution::digits)
+      .def("expanded", whole)
       .def_property_readonly("has_aliased", [](const Solution& s) { return !s.aliased.empty(); });
 }
 

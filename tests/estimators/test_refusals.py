@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
-from scipy import sparse
 from sklearn import linear_model as theirs
 from sklearn.base import is_classifier
 from sklearn.model_selection import LeaveOneOut, ShuffleSplit
@@ -87,7 +86,6 @@ def spoilt(values, value):
         ((X, Y, spoilt(np.ones(40), -1)), "row 17"),
         ((X, Y[1:]), "39"),
         ((X[:, :2].astype(str), Y), "string"),
-        ((sparse.csr_array(X), Y), "toarray"),
     ],
 )
 def test_bad_rows_are_named_and_the_earlier_fit_is_kept(name, arguments, message):

@@ -39,7 +39,7 @@ REFUSALS = [
     ((X + 1j, y), {}, TypeError, "complex"),
     ((X.astype(str), y), {}, TypeError, "text"),
     ((spoiled(X, (6, 1), "1.5"), y), {}, TypeError, "text .* row 6, column 1"),
-    ((scipy.sparse.csr_array(X), y), {}, TypeError, "sparse"),
+    ((X, scipy.sparse.csr_array(y[:, None])), {}, TypeError, "sparse"),
     ((X, y), {"weights": spoiled(np.ones(30), 8, -1)}, ValueError, "negative.* row 8"),
     ((X, y), {"weights": spoiled(np.ones(30), 8, np.nan)}, ValueError, "weights is NaN in row 8"),
     ((X, y), {"weights": spoiled(np.ones(30), 8, np.inf)}, ValueError, "infinite in row 8"),

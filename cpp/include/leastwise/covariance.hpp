@@ -5,6 +5,7 @@
 // Per-row arrays follow the table's rows in use. The tables hold predictors only.
 #pragma once
 
+#include <memory>
 #include <span>
 
 #include "leastwise/timeline.hpp"
@@ -18,6 +19,7 @@ struct Whitening {
   std::span<const double> center_root;
   const double* root;  ///< Terms × rank, column-major.
   Index terms;
+  std::shared_ptr<const void> owner = {};  ///< Of those parts, if nothing else keeps them.
 
   Index rank() const { return std::ssize(center_root); }
 };

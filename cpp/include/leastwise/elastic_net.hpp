@@ -24,6 +24,7 @@ struct ElasticNetPath {
   std::vector<double> digits;
   Matrix<double> fold_errors;  ///< Penalties × folds: held-out root mean squared errors, if any.
   Standardized problem;        ///< Of all rows.
+  double largest_penalty = 0;  ///< The least at which the lasso's part leaves no penalised slope.
 };
 
 /// Fits every penalty to all rows and, if the sample has folds, to the rows outside each fold.

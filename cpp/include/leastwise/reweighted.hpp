@@ -1,6 +1,7 @@
 // What the iteratively reweighted models share: their coordinates and their sums.
 #pragma once
 
+#include "leastwise/gram.hpp"
 #include "leastwise/least_squares.hpp"
 
 namespace leastwise {
@@ -13,8 +14,9 @@ struct Basis {
   std::vector<Index> kept;
   std::vector<double> center;
   std::vector<double> scale;           ///< Powers of two.
-  Matrix<double> whitening;            ///< Upper triangular; empty where scaling is enough.
+  Matrix<double> whitening;            ///< Upper triangular, among the `whitened` columns.
   std::vector<double> deviation = {};  ///< Of each scaled column. Passes do not need it.
+  std::vector<Index> whitened = {};    ///< Positions in `kept`; none where scaling is enough.
 
   Index width() const { return std::ssize(kept); }
   Index rank() const { return intercept + width(); }
@@ -27,7 +29,7 @@ Basis basis_of(const LeastSquaresFit& fit);
 struct Sums {
   double loss = 0;
   std::vector<double> score;  ///< Minus the gradient.
-  Matrix<double> curvature;   ///< The Hessian or a stand-in for it: lower triangle, or empty.
+  Gram curvature;             ///< The Hessian or a stand-in for it, or empty.
   std::vector<double> drift;  ///< The score's derivative in the loss's own parameter, or empty.
   std::vector<double> reach;  ///< The largest magnitude of each coordinate of z, or empty.
 
@@ -38,7 +40,7 @@ struct Sums {
 struct SeveralSums {
   std::vector<double> totals;  ///< Such as losses.
   std::vector<double> scores;  ///< One function's after another's.
-  std::vector<Matrix<double>> curvatures;
+  std::vector<Gram> curvatures;
   std::vector<double> drift;
   std::vector<double> reach;
 

@@ -62,8 +62,20 @@ class SparseMatrix {
   std::unique_ptr<State> state_;
 };
 
-/// Whether a table has more factor and sparse columns than a Gram should hold, which is 4,096. Then
-/// penalised fits solve from products with it.
+/// The most factor and sparse columns for which a Gram is formed if there is another way.
+inline constexpr Index widest_gram = 4096;
+
+/// Whether a table has more. Then penalised fits solve from products with it.
 bool wants_products(const Table& x);
+
+/// How many such columns a least-squares fit has left once it has eliminated the largest factor.
+Index gram_width(const Table& x);
+
+/// Throws `TooLarge`, with the way out, if so many such columns exceed `most`. The default is for
+/// work that has no other way.
+void require_gram(Index sparse_columns, Index most = 10'000);
+
+/// How many factor and sparse columns a table has.
+Index count_sparse(const Table& x);
 
 }  // namespace leastwise

@@ -2,7 +2,7 @@
 #include <numeric>
 #include <string>
 
-#include "kernels/reader.hpp"
+#include "kernels/design.hpp"
 #include "kernels/sparse_lines.hpp"
 #include "runtime/parallel.hpp"
 
@@ -296,10 +296,26 @@ const SparseMatrix::Pattern& SparseMatrix::pattern() const {
   return state_->pattern.get([&] { return pattern_of(by_rows()); });
 }
 
+Index count_sparse(const Table& x) {
+  return std::ranges::count_if(x.columns,
+                               [](const Column& column) { return column.sparse || column.codes; });
+}
+
+void require_gram(Index sparse_columns, Index most) {
+  if (sparse_columns <= most) return;
+  throw TooLarge(
+      "This needs the cross-products of " + std::to_string(sparse_columns) +
+      " sparse or factor columns, and can take " + std::to_string(most) +
+      ".\nridge, lasso, elastic_net and penalised GLMs need none, given one matrix or table in "
+      "memory. Or absorb a large factor, as in \"y ~ x | g\", or keep fewer columns.");
+}
+
 bool wants_products(const Table& x) {
-  constexpr Index widest_gram = 4096;
-  const auto is_sparse = [](const Column& column) { return column.sparse || column.codes; };
-  return x.width() > widest_gram && std::ranges::count_if(x.columns, is_sparse) > widest_gram;
+  return x.width() > widest_gram && count_sparse(x) > widest_gram;
+}
+
+Index gram_width(const Table& x) {
+  return count_sparse(x) - largest_factor(x, Layout(x), x.width()).count;
 }
 
 void Table::add_sparse(const SparseMatrix& matrix) {

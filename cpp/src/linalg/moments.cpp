@@ -4,6 +4,7 @@
 #include <string>
 
 #include "kernels/grouping.hpp"
+#include "leastwise/sparse.hpp"
 #include "linalg/shifted_sums.hpp"
 
 namespace leastwise {
@@ -24,6 +25,7 @@ bool shares_panels(const Dataset& data) {
 template <class Scalar>
 void check_size(const Dataset& data, Index groups) {
   if (data.rows() == 0) throw std::invalid_argument("There are no rows.");
+  require_gram(count_sparse(data.table));
   const double width = static_cast<double>(data.table.width());
   if (width * width * static_cast<double>(groups) > 1e6)
     require_memory(

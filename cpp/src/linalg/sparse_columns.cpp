@@ -70,7 +70,7 @@ SparseColumns::SparseColumns(const Table& x, const std::vector<std::uint8_t>& le
     : places_(x.width(), -1) {
   const auto is_wanted = [&](Index j) {
     return (x.columns[j].sparse || (x.columns[j].codes && x.columns[j].level >= 0)) &&
-           (left_out.empty() || !left_out[j]);
+           !x.columns[j].effects && (left_out.empty() || !left_out[j]);
   };
   Index next = 0;
   bool is_whole = !x.selection;

@@ -10,6 +10,7 @@ from .robust import *
 from .runtime import *
 from .shrinkage import *
 from .solution import *
+from .sparse import *
 from .tables import *
 from .time import *
 

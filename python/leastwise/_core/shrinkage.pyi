@@ -47,6 +47,7 @@ class PenaltyPath(Record):
     path: Path
     digits: Floats
     fold_errors: Floats
+    largest_penalty: float
     problem: Standardized
 
 class Eigensystem(Record):
@@ -60,6 +61,7 @@ class RidgeSolution(Record):
 
 class Sample:
     folds: int
+    from_products: bool
     @staticmethod
     def of_rows(source: Source, folds: Integers, count: int, sparse: bool, /) -> Sample: ...
     @staticmethod
@@ -74,6 +76,7 @@ class Sample:
         penalties: Floats,
         estimate_digits: bool,
         bounds: Bounds,
+        cross_validate: bool = True,
         /,
     ) -> PenaltyPath: ...
 

@@ -33,8 +33,10 @@ Interval = Literal["confidence", "prediction"]
 saved(
     "solution",
     "coef center level",
-    inference="root center_root unit_errors n rank aliased min_norm residual_rms total_rms "
+    inference="root=stored_root center_root=stored_center_root level_root "
+    "unit_errors n rank aliased min_norm residual_rms total_rms "
     "root_weight log_weight digits",
+    optional="level_root",
 )(_core.Solution)
 
 

@@ -124,7 +124,8 @@ class RidgeFit(TunedFit):
         return self.n - self.df
 
     def _amount(self) -> dict[str, Any]:
-        return {"Penalty": self.penalty, "Effective df": self.df}
+        df = "not found without a Gram" if np.isnan(self.df) else self.df
+        return {"Penalty": self.penalty, "Effective df": df}
 
 
 @saved("elastic_net", inference="penalty l1_ratio")

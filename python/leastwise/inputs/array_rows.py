@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _core
 from .._types import Data
-from .arrays import ArrayEncoder, as_numbers
+from .arrays import ArrayEncoder, as_numbers, as_predictors
 from .columns import Column
 from .per_row import PerRow, check_aligned, check_length
 from .responses import name_responses, read_outcomes, read_response
@@ -24,7 +24,7 @@ def read_arrays(
     like: Schema | None = None,
 ) -> Rows:
     """Read the arrays, with the columns of `like` if it is given."""
-    x = as_numbers(X, "X")
+    x = as_predictors(X)
     classes: Column | None = None
     if as_classes:
         outcomes = read_outcomes(y)

@@ -7,6 +7,7 @@ from ..saving import saved
 from .columns import to_array
 from .labels import Labels
 from .rows import Block, Encoder
+from .sparse import Sparse, is_sparse
 from .tables import Table, is_series, is_table, read_column
 
 _NOT_NUMBERS = {
@@ -30,6 +31,13 @@ def as_numbers(values: Data, name: str) -> Array:
     if array.ndim > 2:
         raise ValueError(f"{name} must have one or two dimensions, not the shape {array.shape}.")
     return array
+
+
+def as_predictors(X: Data) -> Array | Sparse:
+    """Like `as_numbers`, but a sparse matrix stays sparse."""
+    if type(X) is np.ndarray:
+        return as_numbers(X, "X")
+    return X if type(X) is Sparse else Sparse(X) if is_sparse(X) else as_numbers(X, "X")
 
 
 def as_vector(values: Data, name: str) -> Array:
@@ -88,7 +96,7 @@ class ArrayEncoder(Encoder):
     """Takes columns by position."""
 
     def encode(self, X: Data, allow_unseen: bool = False) -> list[Block]:
-        array = as_numbers(X, "X")
+        array = as_predictors(X)
         expected = len(self.names)
         if array.ndim == 2:
             if array.shape[1] != expected:

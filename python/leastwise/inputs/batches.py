@@ -10,6 +10,7 @@ import numpy as np
 from .._types import Data
 from ..errors import NeedsRowsError
 from .rows import Rows
+from .sparse import Sparse, is_sparse
 from .tables import Table, is_table
 
 _LAZY_TABLES = ("LazyFrame", "Dataset", "Scanner")
@@ -37,7 +38,7 @@ def is_stream(X: Data, y: Data = None) -> bool:
     if isinstance(X, str):
         X, y = y, None
     kind = type(X)
-    if kind is np.ndarray or kind is Rows:
+    if kind is np.ndarray or kind is Rows or is_sparse(X):
         return False
     if hasattr(kind, "__array__"):
         return is_dask(kind)
@@ -82,6 +83,8 @@ def take_rows(data: Data, places: Data) -> Data:
         return data
     if isinstance(data, Mapping):
         return {name: take_rows(column, places) for name, column in data.items()}
+    if is_sparse(data):
+        return Sparse(data).matrix[places]
     if isinstance(data, list | tuple):
         return [data[place] for place in places]
     return (

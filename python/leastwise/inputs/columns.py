@@ -15,6 +15,7 @@ from .. import _core
 from .._types import REAL_KINDS, Array, Data, Floats, Integers, Mask
 from .labels import Labels, first_appearances, sort_labels
 from .mistakes import not_numbers
+from .sparse import is_sparse
 
 Kind: TypeAlias = Literal[
     "numbers", "booleans", "text", "dates", "zoned dates", "durations", "lists"
@@ -146,8 +147,7 @@ def to_array(values: Data, name: str) -> Array:
     """Convert anything but a table or its column to an array, with gaps for masked entries."""
     if values is None:
         raise TypeError(f"{name} is required.")
-    sparse = sys.modules.get("scipy.sparse")
-    if sparse and sparse.issparse(values):
+    if is_sparse(values):
         raise TypeError(f"{name} is a sparse matrix. Pass {name}.toarray() if it fits in memory.")
     if is_masked(values):
         kind = values.dtype.kind

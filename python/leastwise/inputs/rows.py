@@ -14,6 +14,7 @@ from ..errors import describe_rows
 from ..saving import saved
 from .columns import Column
 from .labels import Labels
+from .sparse import Sparse
 from .tables import Table
 from .time.durations import Duration
 from .time.times import Times
@@ -31,7 +32,7 @@ class Indicators(NamedTuple):
 
 
 # Consecutive columns of a design. An array is 1-D or 2-D, of any real dtype and any strides.
-Block: TypeAlias = Array | Indicators
+Block: TypeAlias = Array | Indicators | Sparse
 
 
 class Encoder(Record):

@@ -8,11 +8,12 @@ from .._types import Data
 from .columns import Column, from_sequence
 from .libraries import PANDAS, series_library, table_library
 from .mistakes import unknown_column
+from .sparse import is_sparse
 
 
 def is_table(value: Data) -> bool:
     """Whether `value` has named columns. It may still be of a kind that `Table` refuses."""
-    return hasattr(type(value), "columns") or isinstance(value, Mapping)
+    return hasattr(type(value), "columns") or (isinstance(value, Mapping) and not is_sparse(value))
 
 
 def with_data(X: Data, y: Data, data: Data) -> Data:

@@ -14,6 +14,7 @@ from ..inputs.time.times import time_options
 from .model import Traits
 from .shrinkage import ridge_path
 from .shrinkage.options import check_l1_ratio, read_candidates, read_scaling
+from .shrinkage.products import fit_from_products, refuse_shortcut
 from .shrinkage.spectrum import decompose
 from .shrinkage.training import Training, coefficients, read_training
 from .shrinkage.tuning import choose_by_folds, fold_errors, folds_to_use, require_folds
@@ -74,6 +75,15 @@ def elastic_net(
     scaling = read_scaling(training.schema, standardize, penalty_factor)
     if dealt is not None:
         require_folds(training, "penalty")
+    if training.sample.from_products:
+        refuse_shortcut(dealt)
+        found = fit_from_products(training, scaling, l1_ratio, penalties, rule)
+        return (LassoFit if l1_ratio == 1 else ElasticNetFit)(
+            schema=training.schema,
+            n_dropped=training.source.n_dropped,
+            l1_ratio=l1_ratio,
+            **vars(found),
+        )
 
     parts = _solve(training, scaling, l1_ratio, penalties, with_digits=True)
     part, index, cv = parts[0], 0, None
@@ -189,6 +199,8 @@ def _solve(
 ) -> list[_Part]:
     """Solve the distinct penalties, from the largest. Any with no ‖w‖₁ term are ridge's."""
     penalties = np.empty(0) if given is None else np.unique(given)[::-1]
+    if training.sample.from_products:
+        return [_solve_sparse(training, scaling, l1_ratio, penalties, with_digits)]
     if l1_ratio == 0:
         return [_solve_ridge(training, scaling, penalties, with_digits)]
     positive, parts = penalties[penalties > 0], []

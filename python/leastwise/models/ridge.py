@@ -13,6 +13,7 @@ from ..inputs.time.times import time_options
 from .model import Traits
 from .shrinkage import ridge_path
 from .shrinkage.options import read_candidates, read_scaling
+from .shrinkage.products import PRODUCT_FOLDS, fit_from_products, refuse_shortcut
 from .shrinkage.spectrum import Spectrum, correct_digits, decompose
 from .shrinkage.training import ALL_ROWS, Training, read_training
 from .shrinkage.tuning import choose, choose_by_folds, folds_to_use, require_folds
@@ -55,7 +56,8 @@ def ridge(
         penalty_factor: A multiplier of the penalty for each column, as a sequence or by name.
             Zero frees a column, and infinity leaves it out.
         folds: "loo" for exact leave-one-out, which on moments becomes "gcv", generalised
-            cross-validation. Or else as in `elastic_net`. "auto" is "loo", or 10 with `time`.
+            cross-validation. Or else as in `elastic_net`. "auto" is "loo"; or 10 with `time`; or
+            else 5 for more than 4,096 sparse columns.
         rule: "min" takes the penalty of least error, and "1se" the largest within one standard
             error of that.
         seed: Decides how rows are dealt to a count of folds.
@@ -63,7 +65,7 @@ def ridge(
     """
     y = with_data(X, y, data)
     penalties = read_candidates(penalty, "penalty")
-    if isinstance(folds, str) and folds == "auto":
+    if is_auto := isinstance(folds, str) and folds == "auto":
         folds = DEFAULT_FOLDS if time is not None or has_times(X) else "loo"
     shortcut = folds if isinstance(folds, str) and folds in ("loo", "gcv") else None
     dealt = folds_to_use(penalties, folds, rule)
@@ -72,6 +74,20 @@ def ridge(
         X, y, intercept, missing, options, None if shortcut else dealt, seed, progress=progress
     )
     scaling = read_scaling(training.schema, standardize, penalty_factor)
+    if training.sample.from_products:
+        if shortcut and dealt is not None:
+            if not is_auto:
+                refuse_shortcut(shortcut)
+            training = read_training(
+                training.source.table, None, intercept, None, None, PRODUCT_FOLDS, seed
+            )
+        found = fit_from_products(training, scaling, 0, penalties, rule)
+        return RidgeFit(
+            schema=training.schema,
+            n_dropped=training.source.n_dropped,
+            df=np.nan,
+            **vars(found),
+        )
 
     cv = None
     if penalties is not None and not penalties.ndim:

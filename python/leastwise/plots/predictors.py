@@ -15,6 +15,7 @@ from ..inputs.formula.encoder import TableEncoder
 from ..inputs.formula.functions import is_call
 from ..inputs.labels import Labels, drop_unused
 from ..inputs.rows import Encoder, Rows
+from ..inputs.sparse import Sparse
 from .canvas import plain
 
 if TYPE_CHECKING:
@@ -92,8 +93,26 @@ class Predictor:
         return plain(self.name)
 
 
+class _SparseColumn(Column):
+    """It is made dense only while it is being read."""
+
+    def __init__(self, name: str, matrix: Data, place: int) -> None:
+        self.subject, self.kind, self._exact = name, "numbers", None
+        self._matrix, self._place = matrix, place
+
+    @property
+    def values(self) -> Array:  # type: ignore[override]
+        return np.ravel(self._matrix[:, [self._place]].toarray())
+
+
 def read_predictors(encoder: Encoder, X: Data, rows: Rows) -> list[Predictor]:
     """List the predictors behind `rows`, which were read from `X`. Numbers precede factors."""
+    if isinstance(rows.x[0], Sparse):
+        by_columns = rows.x[0].matrix.tocsc()
+        return [
+            Predictor(name, _SparseColumn(name, by_columns, j), rows, False)
+            for j, name in enumerate(encoder.names)
+        ]
     if not isinstance(encoder, TableEncoder) or (table := encoder.table_of(X)) is None:
         matrix = np.reshape(rows.x[0], (len(rows.y), len(encoder.names)))  # type: ignore[arg-type]
         return [

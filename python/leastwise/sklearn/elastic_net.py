@@ -13,7 +13,7 @@ from ..fits.base import Fit
 from ..inputs.rows import Rows
 from ..models.elastic_net import elastic_net, lasso
 from ..models.shrinkage.options import read_scaling
-from ..models.shrinkage.training import ALL_ROWS, Training, read_training
+from ..models.shrinkage.training import Training, read_training
 from ..models.shrinkage.tuning import choose
 from .base import WeightedRegressor, read_amounts
 from .splits import read_splits
@@ -175,9 +175,9 @@ class LassoCV(WeightedRegressor):
             raise ValueError(f"alphas must count 1 or more candidates, not {self.alphas!r}.")
         if not isinstance(self.eps, Real) or not 0 < self.eps < 1:
             raise ValueError(f"eps must lie strictly between 0 and 1, not {self.eps!r}.")
-        problem = training.sample.standardize(read_scaling(training.schema, False), ALL_ROWS, False)
-        unit = problem.unit
-        cross = problem.columns[:, -1] @ problem.columns if problem.wide else problem.gram[:, -1]
-        largest = np.abs(cross[: len(unit) - 1] * unit[:-1]).max() * unit[-1]
+        scaling, no_slopes = read_scaling(training.schema, False), np.array([1e300])
+        largest = training.sample.elastic_net(
+            scaling, 1.0, no_slopes, False, Bounds(), False
+        ).largest_penalty
         # With nothing to explain, any positive penalties serve.
         return np.asarray((largest or 1.0) * self.eps ** np.linspace(0, 1, int(self.alphas)))

@@ -68,8 +68,11 @@ def is_worth_summarizing(rows: Rows) -> bool:
 
 
 def is_tall(rows: Rows) -> bool:
-    """Whether the Gram of X is no larger than X, or is small."""
-    return len(rows.schema.encoder.names) < max(32, rows.size)
+    """Whether the Gram of X is no larger than a dense X, or is small, and is formed at all."""
+    width = len(rows.schema.encoder.names)
+    return width < max(32, rows.size) and not (
+        width > _core.WIDEST_GRAM and _core.wants_products(rows.x)
+    )
 
 
 def most_targets(rows: Rows) -> int:

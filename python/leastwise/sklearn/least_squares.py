@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from .. import _core
 from .._types import Data, Floats
 from ..fits.base import Fit
 from ..fits.shrinkage import RidgeFit
@@ -73,7 +74,8 @@ class LinearRegression(_Incremental):
     `copy_X`, `tol` and `n_jobs` change nothing, and `positive=True` is refused.
 
     Attributes:
-        rank_: The rank of X, after centring if there is an intercept.
+        rank_: The rank of X, after centring if there is an intercept. It is None, as is
+            `aliased_`, where X has too many sparse columns for a Gram.
         aliased_: The columns that are combinations of earlier ones, or None if terms outnumber
             rows.
     """
@@ -97,16 +99,23 @@ class LinearRegression(_Incremental):
         p, intercept = self.n_features_in_, source.schema.intercept
         count = source.size if isinstance(source, Rows) else source.state.rows
         self.aliased_: list[str] | None = None
-        if p + intercept <= count:
+        self.rank_: int | None = None
+        needs_products = (
+            isinstance(source, Rows)
+            and p > _core.WIDEST_GRAM
+            and (p >= count or _core.gram_width(source.x) > _core.WIDEST_GRAM)
+            and _core.wants_products(source.x)
+        )
+        if p + intercept <= count and not needs_products:
             data = source if isinstance(source, Rows) else source.moments()
             fit = ols(data, intercept=intercept, aliased="min_norm")
-            self.aliased_ = fit.aliased
+            self.aliased_, self.rank_ = fit.aliased, fit.rank - intercept
             if not fit.aliased:
-                self.rank_ = p
                 return [fit]
         # scikit-learn's norm is of the raw slopes, and that of `ols` of the standardised ones.
         fits = _ridge_fits(source, np.zeros(1))
-        self.rank_ = round(fits[0].df) - intercept
+        if not np.isnan(fits[0].df):
+            self.rank_ = round(fits[0].df) - intercept
         return fits
 
     def _solve_if_accurate(self, rough: KeptMoments) -> Sequence[Fit] | None:

@@ -13,8 +13,11 @@ from ..fits.shrinkage import RidgeFit
 from ..inputs.rows import Rows
 from ..models.ridge import ridge
 from ..models.shrinkage.options import read_scaling
+from ..models.shrinkage.products import product_path
 from ..models.shrinkage.ridge_path import ridge_slopes
 from ..models.shrinkage.spectrum import decompose
+from ..models.shrinkage.training import Training
+from ..sources.memory import MemorySource
 from .base import WeightedRegressor, read_amounts
 from .splits import Split, read_splits
 from .validation import targets, total_weight
@@ -111,9 +114,15 @@ class RidgeCV(WeightedRegressor):
         totals = np.bincount(split.codes, weights)
         for fold in split.tested:
             penalties = alphas / (totals.sum() - totals[fold])
-            spectrum = decompose(training, scaling, fold, least_penalty=penalties.min())
-            path = spectrum.problem.restore(ridge_slopes(spectrum, penalties))
-            errors = np.square(training.sample.errors(path, fold))
+            if training.sample.from_products:
+                rest = Training(MemorySource([rows.subset(np.flatnonzero(split.codes != fold))]))
+                found = product_path(rest, scaling, 0, penalties)
+                order = np.searchsorted(-found.penalties, -penalties)
+                errors = np.square(training.sample.errors(found.path, fold))[order]
+            else:
+                spectrum = decompose(training, scaling, fold, least_penalty=penalties.min())
+                path = spectrum.problem.restore(ridge_slopes(spectrum, penalties))
+                errors = np.square(training.sample.errors(path, fold))
             if self.scoring == _MEAN_SQUARE:
                 yield -errors
             else:

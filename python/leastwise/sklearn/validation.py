@@ -11,11 +11,12 @@ from sklearn.utils.validation import check_array, column_or_1d, validate_data
 from .._types import REAL_KINDS, Array, Data
 from ..errors import listing
 from ..fits.base import Fit
-from ..inputs.arrays import ArrayEncoder, as_numbers
+from ..inputs.arrays import ArrayEncoder, as_numbers, as_predictors
 from ..inputs.formula.encoder import Layout, TableEncoder
 from ..inputs.per_row import check_length
 from ..inputs.responses import response_names
 from ..inputs.rows import Block, Rows
+from ..inputs.sparse import is_sparse
 from ..inputs.tables import Table, is_table
 from ..sources.opening import open_table
 
@@ -35,12 +36,17 @@ def read_features(estimator: Any, X: Data, reset: bool) -> list[Block]:
         return blocks
     # The number of columns is checked last, so that a wrong name or shape is reported first.
     validate_data(estimator, X, "no_validation", reset, skip_check_array=True, ensure_2d=False)
-    array = check_array(_unmasked(X), ensure_all_finite=False, estimator=estimator)
+    # scikit-learn's conversions of a sparse matrix would trust its indices.
+    array = (
+        as_predictors(X)
+        if is_sparse(X) and 0 not in X.shape
+        else check_array(_unmasked(X), True, ensure_all_finite=False, estimator=estimator)
+    )
     if reset:
         estimator.n_features_in_ = array.shape[1]
     elif array.shape[1] != estimator.n_features_in_:
         validate_data(estimator, X, reset=False, skip_check_array=True)
-    return [as_numbers(array, "X")]
+    return [as_predictors(array)]
 
 
 def read_training_rows(

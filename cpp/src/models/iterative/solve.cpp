@@ -160,15 +160,7 @@ double Solver::solve_nearest(std::span<const double> metric, double tolerance) {
   for (Index j = first_; j < std::ssize(theta_); ++j)
     if (curvature_[j] > 0) inverse[j] = 1 / metric[j];
   minimize_smooth({}, inverse, tolerance);
-  double size = 0, error = 0;
-  for (Index j = first_; j < std::ssize(theta_); ++j) {
-    if (curvature_[j] == 0) continue;
-    size += curvature_[j] * theta_[j] * theta_[j];
-    error += gradient_[j] * gradient_[j] / curvature_[j];
-  }
-  // After k steps, conjugate gradients have seen a condition number of at most about k².
-  const auto steps = static_cast<double>(steps_ + 1);
-  return size > 0 ? steps * steps * (std::sqrt(error) + rounding()) / std::sqrt(size) : 0;
+  return relative_error({});
 }
 
 double Solver::minimize_smooth(const Penalty& penalty, const Vector& preconditioner,
@@ -309,6 +301,7 @@ void Solver::accelerate(const Penalty& penalty, const std::vector<Index>& column
 
 double Solver::descend(const Penalty& penalty, double tolerance) {
   loss_.z.prepare_columns();
+  steps_ = 0;
   constexpr Index most_rounds = 2000, most_sweeps = 50;
   std::vector<Index> working;
   double least = HUGE_VAL;
@@ -356,7 +349,9 @@ double Solver::relative_error(const Penalty& penalty) {
   if (size == 0) return 0;
   // The scaled Hessian has no eigenvalue below the ridge's least share of its diagonal.
   const double violation = std::sqrt(error) + rounding();
-  if (penalty.lasso.empty()) return violation / least_share / std::sqrt(size);
+  // After k steps, conjugate gradients have met a condition number of at most about k².
+  if (const auto steps = static_cast<double>(steps_); steps > 0)
+    return violation * std::min(10 * steps * steps, 1 / least_share) / std::sqrt(size);
 
   // Otherwise one more step shows how much the Hessian magnifies what is left.
   const Vector step = free_step(penalty, free, 0.05);

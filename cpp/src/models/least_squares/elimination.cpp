@@ -9,6 +9,7 @@
 #include "kernels/double_double.hpp"
 #include "kernels/noise.hpp"
 #include "kernels/sparse_gram.hpp"
+#include "leastwise/sparse.hpp"
 #include "linalg/shifted_sums.hpp"
 
 namespace leastwise {
@@ -36,6 +37,7 @@ class Elimination {
         intercept_(intercept),
         predictors_(data.predictors()),
         ones_(data.table.width() - levels_.count) {
+    require_gram(count_sparse(data.table) - levels_.count);
     const double size = static_cast<double>(ones_) * static_cast<double>(data.table.width());
     if (size > 1e6)
       require_memory(5 * sizeof(DoubleDouble) * size,

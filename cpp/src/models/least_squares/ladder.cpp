@@ -3,6 +3,7 @@
 #include "kernels/double_double.hpp"
 #include "kernels/survey.hpp"
 #include "leastwise/least_squares.hpp"
+#include "leastwise/sparse.hpp"
 #include "linalg/qr.hpp"
 #include "models/least_squares/normal_equations.hpp"
 #include "models/least_squares/wide.hpp"
@@ -74,6 +75,7 @@ LeastSquaresFit solve_by_ldlt(Batches batches, const LeastSquaresOptions& option
 
 LeastSquaresFit solve_tall(const Dataset& data, const LeastSquaresOptions& options) {
   if (options.solver != Solver::qr) return solve_by_ldlt({&data, 1}, options);
+  require_gram(count_sparse(data.table));
   std::vector<double> perturbation;
   ExtendedMoments moments = moments_by_qr(data, perturbation);
   return finish(NormalEquations(std::move(moments), options.intercept, std::move(perturbation)),
@@ -130,6 +132,7 @@ LeastSquaresFit solve_wide_by_dropping(const Dataset& data, LeastSquaresOptions 
 
 LeastSquaresFit solve(const Dataset& data, const LeastSquaresOptions& options) {
   if (data.predictors() + options.intercept <= data.rows()) return solve_tall(data, options);
+  require_gram(count_sparse(data.table));
   return options.aliasing == Aliasing::drop ? solve_wide_by_dropping(data, options)
                                             : wide_min_norm(data, options);
 }

@@ -4,42 +4,88 @@
 
 namespace leastwise {
 
+namespace {
+
+using reweighted::Vector;
+
+/// Whitening a panel costs as much as its Gram, so it is kept for columns whose variance the others
+/// inflate by more than the first of these. It then takes in those above the second.
+constexpr double most_inflation = 2000, shared_inflation = 100;
+
+/// Column i's row of the root, in the basis's units.
+Vector root_row(const LeastSquaresFit& fit, const Basis& basis, Index i) {
+  Vector row;
+  for (Index k = basis.intercept * fit.level_root.empty(); k < fit.root.columns(); ++k)
+    row.push_back(fit.root(basis.intercept + basis.kept[i], k) * fit.root_weight / basis.scale[i]);
+  return row;
+}
+
+/// Whitens every column if any needs it, by the triangular root itself.
+void whiten_all(const LeastSquaresFit& fit, Basis& basis) {
+  const Index bias = basis.intercept, width = basis.width();
+  double inflation = 0;
+  for (Index i = 0; i < width; ++i) {
+    const Index term = bias + basis.kept[i];
+    basis.scale[i] = unit_scale(1 / (fit.root(term, bias + i) * fit.root_weight));
+    inflation = std::max(inflation, fit.unit_errors[term] * fit.root_weight / basis.scale[i]);
+  }
+  if (inflation * inflation <= most_inflation) return;
+  basis.whitening = {width, width};
+  for (Index i = 0; i < width; ++i) {
+    const Vector row = root_row(fit, basis, i);
+    for (Index k = i; k < width; ++k) basis.whitening(i, k) = row[k];
+    basis.whitened.push_back(i);
+  }
+}
+
+/// Whitens some columns by a triangular root of their own covariance, which Gram–Schmidt finds from
+/// the last of their rows up.
+void whiten_some(const LeastSquaresFit& fit, std::vector<Index> positions, Basis& basis) {
+  const Index count = std::ssize(positions);
+  basis.whitening = {count, count};
+  std::vector<Vector> axes(count);
+  for (Index i = count - 1; i >= 0; --i) {
+    Vector& row = axes[i] = root_row(fit, basis, positions[i]);
+    for (int round = 0; round < 2; ++round)
+      for (Index k = i + 1; k < count; ++k) {
+        const double along = reweighted::inner(row, axes[k]);
+        reweighted::add_multiple(row, -along, axes[k].data());
+        basis.whitening(i, k) += along;
+      }
+    const double length = basis.whitening(i, i) = reweighted::norm(row);
+    for (double& value : row) value /= length;
+  }
+  basis.whitened = std::move(positions);
+}
+
+}  // namespace
+
 Basis basis_of(const LeastSquaresFit& fit) {
   Basis basis;
   basis.predictors = std::ssize(fit.center);
   basis.intercept = fit.coefficients.rows() > basis.predictors;
-  const Index bias = basis.intercept;
+  std::vector<Index> inflated;
+  double worst = 0;
   for (Index j = 0; j < basis.predictors; ++j) {
     if (std::binary_search(fit.aliased.begin(), fit.aliased.end(), j)) continue;
-    const double spread = 1 / (fit.root(bias + j, bias + basis.width()) * fit.root_weight);
-    basis.scale.push_back(unit_scale(spread));
+    const Index term = basis.intercept + j;
+    const double inflation =
+        std::pow(fit.unit_errors[term] * fit.root_weight * fit.deviation[j], 2);
+    if (inflation > shared_inflation && (fit.level_root.empty() || fit.level_root[term] == 0)) {
+      inflated.push_back(basis.width());
+      worst = std::max(worst, inflation);
+    }
+    basis.scale.push_back(unit_scale(fit.deviation[j]));
     basis.center.push_back(fit.center[j]);
     basis.kept.push_back(j);
   }
-
-  // Whitening a panel costs as much as its Gram, so it is kept for columns that need it.
-  constexpr double most_inflation = 2000;
-  Matrix<double> whitening(basis.width(), basis.width());
-  double inflation = 0;
-  for (Index i = 0; i < basis.width(); ++i) {
-    double squares = 0;
-    for (Index k = i; k < basis.width(); ++k) {
-      whitening(i, k) = fit.root(bias + basis.kept[i], bias + k) * fit.root_weight / basis.scale[i];
-      squares += whitening(i, k) * whitening(i, k);
-    }
-    inflation = std::max(inflation, squares);
-  }
-  // The scaled columns are orthonormal ones times the inverse of the whitening.
-  for (Index j = 0; j < basis.width(); ++j) {
-    reweighted::Vector column(j + 1);
-    column[j] = 1;
-    for (Index k = j; k >= 0; --k) {
-      const double share = column[k] /= whitening(k, k);
-      for (Index i = 0; i < k; ++i) column[i] -= share * whitening(i, k);
-    }
-    basis.deviation.push_back(reweighted::norm(column));
-  }
-  if (inflation > most_inflation) basis.whitening = std::move(whitening);
+  // Whitened columns are dense, so a few nearly dependent ones should not take hundreds with them.
+  if (fit.level_root.empty() && (basis.width() <= 64 || 4 * std::ssize(inflated) > basis.width()))
+    whiten_all(fit, basis);
+  else if (worst > most_inflation)
+    whiten_some(fit, std::move(inflated), basis);
+  for (Index i = 0; i < basis.width(); ++i)
+    basis.deviation.push_back(fit.deviation[basis.kept[i]] * basis.scale[i]);
   return basis;
 }
 
@@ -51,13 +97,9 @@ void write_terms(const Basis& basis, const double* theta, double unit, double sh
                  double* terms) {
   const Index bias = basis.intercept;
   DoubleDouble at_origin = bias ? DoubleDouble(theta[0] / unit) + shift : 0;
+  const Vector slopes = scaled_slopes(basis, theta);
   for (Index i = 0; i < basis.width(); ++i) {
-    double slope = theta[bias + i];
-    if (basis.whitening.size()) {
-      slope = 0;
-      for (Index k = i; k < basis.width(); ++k) slope += basis.whitening(i, k) * theta[bias + k];
-    }
-    slope *= basis.scale[i] / unit;
+    const double slope = slopes[i] * (basis.scale[i] / unit);
     terms[bias + basis.kept[i]] = slope;
     at_origin -= DoubleDouble(slope) * basis.center[i];
   }
@@ -66,9 +108,20 @@ void write_terms(const Basis& basis, const double* theta, double unit, double sh
 
 }  // namespace
 
-LeastSquaresFit pilot_fit(const Dataset& data, bool intercept) {
+Vector scaled_slopes(const Basis& basis, const double* theta) {
+  const double* const coordinates = theta + basis.intercept;
+  Vector slopes(coordinates, coordinates + basis.width());
+  for (Index i = 0, count = std::ssize(basis.whitened); i < count; ++i) {
+    double& slope = slopes[basis.whitened[i]] = 0;
+    for (Index k = i; k < count; ++k)
+      slope += basis.whitening(i, k) * coordinates[basis.whitened[k]];
+  }
+  return slopes;
+}
+
+LeastSquaresFit pilot_fit(const Dataset& data, bool intercept, bool eliminate) {
   if (data.responses != 1) throw std::invalid_argument("This model takes exactly one response.");
-  return least_squares(data, {intercept, Solver::automatic, Aliasing::drop});
+  return least_squares(data, {intercept, Solver::automatic, Aliasing::drop, eliminate});
 }
 
 LeastSquaresFit pilot_fit(ExtendedMoments moments, bool intercept) {
@@ -104,6 +157,18 @@ Solution solution_of(const Basis& basis, const Vector& theta, const Matrix<doubl
   return solution;
 }
 
+Solution solution_of(const Basis& basis, const Vector& theta, const Inverse& inverse) {
+  Solution solution = solution_of(basis, theta, inverse.root);
+  if (inverse.level_root.empty()) return solution;
+  solution.level_root.resize(solution.root.rows());
+  for (Index i = 0; i < basis.width(); ++i) {
+    const Index term = basis.intercept + basis.kept[i];
+    solution.level_root[term] = inverse.level_root[basis.intercept + i] * basis.scale[i];
+    solution.unit_errors[term] = std::hypot(solution.unit_errors[term], solution.level_root[term]);
+  }
+  return solution;
+}
+
 Vector coordinates_of(const Basis& basis, const LinearFunction& h, ResponseUnits units) {
   const Index bias = basis.intercept;
   Vector theta(basis.rank());
@@ -111,11 +176,12 @@ Vector coordinates_of(const Basis& basis, const LinearFunction& h, ResponseUnits
   for (Index i = basis.width() - 1; i >= 0; --i) {
     const Index j = basis.kept[i];
     level += (basis.center[i] - h.center[j]) * h.slopes[j];
-    double& coordinate = theta[bias + i];
-    coordinate = h.slopes[j] * (units.scale / basis.scale[i]);
-    if (!basis.whitening.size()) continue;
-    for (Index k = i + 1; k < basis.width(); ++k)
-      coordinate -= basis.whitening(i, k) * theta[bias + k];
+    theta[bias + i] = h.slopes[j] * (units.scale / basis.scale[i]);
+  }
+  for (Index count = std::ssize(basis.whitened), i = count - 1; i >= 0; --i) {
+    double& coordinate = theta[bias + basis.whitened[i]];
+    for (Index k = i + 1; k < count; ++k)
+      coordinate -= basis.whitening(i, k) * theta[bias + basis.whitened[k]];
     coordinate /= basis.whitening(i, i);
   }
   if (bias) theta[0] = level * units.scale;

@@ -12,7 +12,7 @@ namespace leastwise::reweighted {
 /// are several linear predictors, scores or curvatures, their columns are `z.stride` apart.
 struct Batch {
   Index first;  ///< The position of the first row in the design.
-  PanelView z;
+  PanelView z;  ///< Every coordinate; but only the bias and the dense ones `by_non_zeros`.
   const double* y;
   const double* weight;
   const double* offset;
@@ -62,6 +62,9 @@ class Design {
   /// Some of these rows. The result refers to `stored`, which receives their stored positions.
   Design subset(std::span<const Index> positions, std::vector<Index>& stored) const;
 
+  /// The same rows at the cost of their non-zeros, for a loss that does not read `z`.
+  Design by_non_zeros() const;
+
   /// The same rows under the square roots of their weights.
   Design with_root_weights() const;
 
@@ -81,25 +84,29 @@ class Design {
   template <class Result, class Visit>
   Result reduce(const Vector& theta, const Visit& visit, Index functions = 1) const {
     Result total;
-    sweep({functions})
-        .reduce(
-            [&](const Chunk& chunk) {
-              Result result;
-              read(chunk, theta, {functions},
-                   [&](const Batch& batch, Lookahead&) { visit(batch, result); });
-              return result;
-            },
-            [&](Result&& result) { total.add(result); });
+    run(theta, functions, [&](const Sweep& sweep, const ChunkReader& read) {
+      sweep.reduce(
+          [&](const Chunk& chunk) {
+            Result result;
+            read(chunk, [&](const Batch& batch) { visit(batch, result); });
+            return result;
+          },
+          [&](Result&& result) { total.add(result); });
+    });
     return total;
   }
 
  private:
-  Sweep sweep(Several shape) const;
-  void read(const Chunk& chunk, const Vector& thetas, Several shape,
-            const std::function<void(const Batch&, Lookahead&)>& visit) const;
+  class Pass;
+  class Accumulator;
+  using ChunkReader = std::function<void(const Chunk&, const std::function<void(const Batch&)>&)>;
+
+  void run(const Vector& thetas, Index functions,
+           const std::function<void(const Sweep&, const ChunkReader&)>& work) const;
 
   const Basis* basis_;
   Table table_;
+  bool by_non_zeros_ = false;
   std::optional<Column> weights_;
   std::optional<Column> offset_;
   bool root_weights_ = false;

@@ -24,10 +24,11 @@ struct Norms {
 
 double predictor_rounding(const Basis& basis, const Vector& theta) {
   double largest = 1;
-  for (Index k = 0; k < basis.width(); ++k) {
-    double terms = basis.deviation[k];
-    if (basis.whitening.size())
-      for (Index i = 0; i < k; ++i) terms += basis.deviation[i] * std::abs(basis.whitening(i, k));
+  for (const double deviation : basis.deviation) largest = std::max(largest, deviation);
+  for (Index k = 0; k < std::ssize(basis.whitened); ++k) {
+    double terms = basis.deviation[basis.whitened[k]];
+    for (Index i = 0; i < k; ++i)
+      terms += basis.deviation[basis.whitened[i]] * std::abs(basis.whitening(i, k));
     largest = std::max(largest, terms);
   }
   return 4 * unit_rounding * largest * (norm(theta) + 1);
@@ -38,16 +39,14 @@ double correct_digits(const Basis& basis, const Vector& theta, double error, Res
   Norms centred, given;
   double origin = bias ? theta[0] + units.shift * units.scale : 0;
   double origin_error = error + unit_rounding * std::abs(origin);
+  const Vector slopes = scaled_slopes(basis, theta.data());
+  Vector squares(basis.width(), 1.0);
+  for (Index i = 0, count = std::ssize(basis.whitened); i < count; ++i) {
+    double& sum = squares[basis.whitened[i]] = 0;
+    for (Index k = i; k < count; ++k) sum += basis.whitening(i, k) * basis.whitening(i, k);
+  }
   for (Index i = 0; i < basis.width(); ++i) {
-    double slope = theta[bias + i], squares = 1;
-    if (basis.whitening.size()) {
-      slope = squares = 0;
-      for (Index k = i; k < basis.width(); ++k) {
-        slope += basis.whitening(i, k) * theta[bias + k];
-        squares += basis.whitening(i, k) * basis.whitening(i, k);
-      }
-    }
-    const double slope_error = error * std::sqrt(squares),
+    const double slope = slopes[i], slope_error = error * std::sqrt(squares[i]),
                  center = basis.center[i] * basis.scale[i];
     centred.add(slope, slope_error, basis.deviation[i]);
     given.add(slope, slope_error, std::hypot(basis.deviation[i], center));

@@ -1,28 +1,6 @@
 #include "models/reweighted/newton.hpp"
 
-#include "linalg/ldlt.hpp"
-
 namespace leastwise::reweighted {
-
-Inverse::Inverse(const Matrix<double>& curvature) {
-  const Index size = curvature.rows();
-  Vector norms(size), doubt(size);
-  for (Index j = 0; j < size; ++j) {
-    norms[j] = std::sqrt(curvature(j, j));
-    doubt[j] = 5e-8 * norms[j];
-  }
-  const Ldlt<double> factor = factorize(curvature, size, doubt, size);
-  root = inverse_root(factor);
-  for (const Index j : factor.kept) log_determinant += std::log(factor.remainder[j]);
-  amplification = singular() ? HUGE_VAL : leastwise::amplification(root, 0, norms);
-}
-
-Vector Inverse::times(const Vector& values) const {
-  Vector result(root.rows());
-  for (Index k = 0; k < root.columns(); ++k)
-    add_multiple(result, dot(root.column(k), values.data(), root.rows()), root.column(k));
-  return result;
-}
 
 bool Newton::advance(const Sums& sums, bool trusted, double rounding) {
   if (!step_.empty()) {

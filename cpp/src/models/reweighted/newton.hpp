@@ -4,22 +4,10 @@
 #include <deque>
 
 #include "leastwise/reweighted.hpp"
+#include "linalg/inverse.hpp"
 #include "models/reweighted/vectors.hpp"
 
 namespace leastwise::reweighted {
-
-/// The inverse of a curvature matrix, as `root · rootᵀ`. Flat directions are left out.
-struct Inverse {
-  Inverse() = default;
-  explicit Inverse(const Matrix<double>& curvature);
-
-  bool singular() const { return root.columns() < root.rows(); }
-  Vector times(const Vector& values) const;
-
-  Matrix<double> root;
-  double log_determinant = 0;  ///< Of the curvature.
-  double amplification = 0;    ///< Of its rounding errors; infinite if it is singular.
-};
 
 /// Newton's method with backtracking. It never sees a row: its user evaluates `trial()`, hands over
 /// the sums, and decides when to stop. While the curvature is old or is only a stand-in, the

@@ -25,7 +25,7 @@ ResponseUnits typical_units(const Dataset& data, const LeastSquaresFit& pilot, b
 }  // namespace
 
 Start::Start(const Dataset& data, bool intercept)
-    : pilot(pilot_fit(data, intercept)),
+    : pilot(pilot_fit(data, intercept, false)),
       basis(basis_of(pilot)),
       units(typical_units(data, pilot, intercept)),
       theta(coordinates_of(basis, pilot.function(), units)) {

@@ -148,6 +148,7 @@ ElasticNetPath solve_all(const Sample& sample, const ElasticNetOptions& options)
   const Scaling scaling = scaling_of(options);
   ElasticNetPath result{options.penalties, {}, {}, {}, sample.standardize(scaling)};
   const Task whole(result.problem, options);
+  result.largest_penalty = whole.largest_penalty;
   if (result.penalties.empty())
     result.penalties = sample.from_products() && options.l1_ratio == 0
                            ? ridge_grid(whole.problem, whole.weights, whole.gradient)

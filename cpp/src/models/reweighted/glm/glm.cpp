@@ -40,7 +40,7 @@ double find_null_deviance(Likelihood likelihood, const Optimum& optimum) {
 /// θ.
 double find_digits(const Likelihood& likelihood, const Optimum& optimum) {
   const Index rank = optimum.basis.rank();
-  const double carried = norm(optimum.information.root) *
+  const double carried = std::sqrt(optimum.information.trace()) *
                          std::sqrt(likelihood.typical_curvature() * optimum.totals.weight);
   double digits = 15;
   for (Index k = 0; k < likelihood.traits.predictors; ++k) {
@@ -83,10 +83,9 @@ GlmFit fit_from(Likelihood likelihood, bool estimate_theta, Basis basis, Vector 
   }
   const GlmTotals& totals = optimum.totals;
   const Index predictors = likelihood.traits.predictors;
-  fit.solution =
-      predictors > 1
-          ? joint_solution(optimum.basis, predictors, optimum.theta, optimum.information.root)
-          : solution_of(optimum.basis, optimum.theta, optimum.information.root);
+  fit.solution = predictors > 1 ? joint_solution(optimum.basis, predictors, optimum.theta,
+                                                 optimum.information.root)
+                                : solution_of(optimum.basis, optimum.theta, optimum.information);
   fit.solution.rows = static_cast<Index>(totals.rows);
   fit.solution.root_weight = std::sqrt(totals.weight);
   fit.solution.digits = find_digits(likelihood, optimum);

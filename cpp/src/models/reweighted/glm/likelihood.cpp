@@ -74,23 +74,25 @@ ExtendedMoments with_last_response(ExtendedMoments moments) {
   return take_columns(moments, places, 1);
 }
 
-Matrix<double> joint_curvature(std::span<Matrix<double>> grams, Index predictors) {
+Gram joint_curvature(std::span<Gram> grams, Index predictors) {
   if (predictors == 1) return std::move(grams[0]);
-  const Index size = grams[0].rows();
+  const Index size = grams[0].size();
   const Index held = std::ssize(grams) > predictors * (predictors - 1) / 2;
   Matrix<double> joint(predictors * size, predictors * size);
-  const Matrix<double>* gram = grams.data();
+  const Gram* next = grams.data();
   for (Index l = 1 - held; l < predictors; ++l)
-    for (Index k = -held; k < l; ++k, ++gram)
+    for (Index k = -held; k < l; ++k) {
+      const Matrix<double> gram = next++->dense();
       for (Index j = 0; j < size; ++j)
         for (Index i = j; i < size; ++i) {
-          const double value = (*gram)(i, j);
+          const double value = gram(i, j);
           joint(l * size + i, l * size + j) += value;
           if (k < 0) continue;
           joint(k * size + i, k * size + j) += value;
           joint(l * size + i, k * size + j) = joint(l * size + j, k * size + i) = -value;
         }
-  return joint;
+    }
+  return {std::move(joint)};
 }
 
 Solution joint_solution(const Basis& basis, Index predictors, const Vector& theta,

@@ -53,7 +53,7 @@ struct Likelihood {
 ExtendedMoments with_last_response(ExtendedMoments moments);
 
 /// The curvature of all of a row's predictors together, from the Grams of its `curvatures`.
-Matrix<double> joint_curvature(std::span<Matrix<double>> grams, Index predictors);
+Gram joint_curvature(std::span<Gram> grams, Index predictors);
 
 /// The functions zᵀθ of each predictor, and the root of their joint covariance.
 Solution joint_solution(const Basis& basis, Index predictors, const Vector& theta,

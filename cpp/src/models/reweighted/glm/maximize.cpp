@@ -58,8 +58,7 @@ class Maximizer {
     pearson_ = sums.totals[1];
     return {sums.totals[0],
             std::move(sums.scores),
-            query.curved ? joint_curvature(sums.curvatures, likelihood_.traits.predictors)
-                         : Matrix<double>{},
+            query.curved ? joint_curvature(sums.curvatures, likelihood_.traits.predictors) : Gram{},
             {},
             {}};
   }
@@ -93,7 +92,7 @@ class Maximizer {
     const double deviance = 2 * sums.loss, size = effect(newton_->step());
     Inverse information;
     if (likelihood_.firth) {
-      information = Inverse(sums.curvature);
+      information = Inverse(sums.curvature.dense());
       asked.kind = Kind::firth;
       asked.root = information.root;
       asked.curved = leverages_matter_;

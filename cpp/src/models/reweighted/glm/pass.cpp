@@ -145,7 +145,8 @@ GlmSums glm_pass(const GlmRows& rows, const GlmQuery& query) {
     throw std::invalid_argument("These rows do not have the model's columns.");
   GlmSums result;
   if (rows.data.rows() == 0) return result;
-  const Design design(rows.data, query.basis, {}, rows.offset);
+  Design design(rows.data, query.basis, {}, rows.offset);
+  if (query.kind != Kind::firth && query.kind != Kind::levers) design = design.by_non_zeros();
   switch (query.kind) {
     case Kind::margins: return find_margins(design, *model, query.theta);
     case Kind::levers:

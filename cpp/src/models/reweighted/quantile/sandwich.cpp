@@ -44,7 +44,7 @@ Matrix<double> weighted_gram(const Design& design, const Vector& theta, const Fa
     });
     return 0.0;
   };
-  return design.accumulate(theta, {.curvature = true}, fill).curvature;
+  return design.by_non_zeros().accumulate(theta, {.curvature = true}, fill).curvature.dense();
 }
 
 }  // namespace

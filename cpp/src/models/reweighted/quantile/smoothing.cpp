@@ -90,8 +90,9 @@ class Stage {
       // A trace of every row's curvature keeps steps finite where the band has too few rows.
       const double typical =
           static_cast<double>(band) / static_cast<double>(problem_.design.rows()) / (2 * width);
+      Matrix<double>& curvature = (sums.curvature = {sums.curvature.dense()}).others;
       for (Index j = 0; j < p; ++j)
-        for (Index i = j; i < p; ++i) sums.curvature(i, j) += 1e-3 * typical * problem_.gram(i, j);
+        for (Index i = j; i < p; ++i) curvature(i, j) += 1e-3 * typical * problem_.gram(i, j);
       if (!newton.advance(sums)) {
         --patience;
         if (caution < 0.1) newton.restart(newton.theta());
@@ -116,7 +117,7 @@ class Stage {
   /// With `caution`, rows outside the band have that share of their classical weight as curvature.
   Sums evaluate(double width, double caution) {
     std::atomic<Index> count = 0;
-    Sums sums = design_.accumulate(
+    Sums sums = design_.by_non_zeros().accumulate(
         state_.theta, {.curvature = true, .drift = true}, [&](const Batch batch) {
           const double q = problem_.quantile, inverse = 1 / width;
           const Vec one = simd::broadcast(1);

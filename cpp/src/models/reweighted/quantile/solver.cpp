@@ -46,7 +46,7 @@ QuantileSolver::QuantileSolver(const Design& design, Vector start)
     least_weight_ = std::min(least_weight_, -simd::largest(-least));
     return simd::sum(weight);
   });
-  gram_ = std::move(sums.curvature);
+  gram_ = sums.curvature.dense();
   weight_ = sums.loss;
   if (is_small()) return;
 

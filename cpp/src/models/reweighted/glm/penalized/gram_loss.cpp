@@ -166,15 +166,15 @@ class GramLoss final : public SmoothLoss {
  private:
   Information information() const { return joint_ ? Information::observed : Information::diagonal; }
 
-  std::shared_ptr<const Curvature> curvature_of(std::span<Matrix<double>> grams) const {
+  std::shared_ptr<const Curvature> curvature_of(std::span<Gram> grams) const {
     const Index classes = problem_.predictors();
     const double unit = problem_.likelihood.unit;
     const double factor = unit * unit / problem_.divisor * (joint_ ? 1 : block_damping(classes));
     std::vector<Matrix<double>> blocks;
     if (joint_)
-      blocks.push_back(joint_curvature(grams, classes));
+      blocks.push_back(joint_curvature(grams, classes).dense());
     else
-      std::ranges::move(grams, std::back_inserter(blocks));
+      for (const Gram& gram : grams) blocks.push_back(gram.dense());
     for (Matrix<double>& block : blocks)
       for (Index i = 0; i < block.size(); ++i) block.data()[i] *= factor;
     // Nothing else says which class an unpenalised coefficient moves in. This holds the first's.
