@@ -35,6 +35,7 @@ void register_quantile(py::module_& module) {
   Record<QuantileFit>(module, "QuantileResult")
       .field("solution", &QuantileFit::solution)
       .field("meat", &QuantileFit::meat)
+      .field("unknown", &QuantileFit::unknown)
       .field("check_loss", &QuantileFit::check_loss);
   module.def("quantile", [](py::handle rows, py::handle quantiles, bool intercept, bool errors) {
     const QuantileOptions options{vector_of(quantiles), intercept, errors};

@@ -53,12 +53,15 @@ void register_solution(py::module_& module) {
       .field("rank", &Solution::rank)
       .field("aliased", &Solution::aliased)
       .field("min_norm", &Solution::min_norm)
+      .field("null_space", &Solution::null_space)
       .field("residual_rms", &Solution::residual_rms)
       .field("total_rms", &Solution::total_rms)
       .field("root_weight", &Solution::root_weight)
       .field("log_weight", &Solution::log_weight)
       .field("digits", &Solution::digits)
       .def("expanded", whole)
+      .def_property_readonly(
+          "withholds", [](const Solution& s) { return s.null_space.size() > 0 && !s.min_norm; })
       .def_property_readonly("has_aliased", [](const Solution& s) { return !s.aliased.empty(); });
 }
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 _PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
-_SILENCED = ContextVar("silenced", default=False)
+_SILENCED: ContextVar[tuple[type, ...]] = ContextVar("silenced", default=())
 
 
 class ConvergenceError(RuntimeError):
@@ -32,7 +32,7 @@ class LeastwiseWarning(UserWarning):
 
 
 class AliasedWarning(LeastwiseWarning):
-    """A column is a combination of earlier ones and was left out."""
+    """A column is a combination of earlier ones, or a result cannot be estimated because of it."""
 
 
 class DroppedRowsWarning(LeastwiseWarning):
@@ -47,10 +47,14 @@ class AccuracyWarning(LeastwiseWarning):
     """The result has fewer correct digits than usual."""
 
 
+class InferenceWarning(LeastwiseWarning):
+    """The data cannot give the variance of some coefficients, so their errors are NaN."""
+
+
 @contextmanager
-def silenced() -> Iterator[None]:
+def silenced(category: type[LeastwiseWarning] = LeastwiseWarning) -> Iterator[None]:
     """Withhold this package's warnings in this thread. The process's filters stay as they are."""
-    token = _SILENCED.set(True)
+    token = _SILENCED.set((*_SILENCED.get(), category))
     try:
         yield
     finally:
@@ -70,7 +74,7 @@ def naming(noun: str, number: int | None) -> Iterator[None]:
 
 def warn(message: str, category: type[LeastwiseWarning]) -> None:
     """Warn, pointing at the first caller outside this package."""
-    if _SILENCED.get():
+    if issubclass(category, _SILENCED.get()):
         return
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
@@ -91,8 +95,18 @@ def describe_rows(first: int, count: int) -> str:
     return f"row {first} (and in {count - 1} more row{'s' if count > 2 else ''})"
 
 
-def report_aliased(names: list[str], refuse: bool = False, absorbed: bool = False) -> None:
-    """Warn of, or refuse, columns that are combinations of earlier terms."""
+def describe_unidentified(terms: Sequence[str]) -> str:
+    """Say what it means for `terms` to be in a dependency."""
+    return (
+        f"The data cannot separate the effects of {listing(terms, most=100)}: their coefficients "
+        "depend on which columns were left out."
+    )
+
+
+def report_aliased(
+    names: list[str], refuse: bool = False, absorbed: bool = False, involved: Sequence[str] = ()
+) -> None:
+    """Warn of, or refuse, columns that are combinations of earlier ones in the `involved` terms."""
     one = len(names) == 1
     cause = (
         f"column {names[0]!r} is aliased: it is constant or a combination of earlier columns"
@@ -102,8 +116,11 @@ def report_aliased(names: list[str], refuse: bool = False, absorbed: bool = Fals
     )
     cause += " and the fixed effects" * absorbed
     if refuse:
-        raise ValueError(f'{cause}.\nRemove {"it" if one else "them"}, or pass aliased="drop".')
-    warn(f"{cause}, so its coefficient is 0 and its standard error NaN.", AliasedWarning)
+        among = f" The dependent terms are {listing(involved, most=100)}." if involved else ""
+        remove = "it" if one else "them"
+        raise ValueError(f'{cause}.{among}\nRemove {remove}, or pass aliased="drop".')
+    others = f" {describe_unidentified(involved)}" if involved else ""
+    warn(f"{cause}, so its coefficient is 0 and its standard error NaN.{others}", AliasedWarning)
 
 
 def report_digits(digits: float) -> None:

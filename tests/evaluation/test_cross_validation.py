@@ -102,13 +102,13 @@ def test_a_nearly_perfect_fit_keeps_the_digits_of_its_error():
 
 
 @pytest.mark.parametrize("folds", [np.arange(90) % 5, "loo"], ids=["five", "loo"])
-def test_a_column_that_one_row_supports_is_dropped_where_that_row_is_out(folds):
+def test_the_one_row_that_supports_a_column_is_not_scored(folds):
     X, y, _ = sample()
     X[:, 2] = np.arange(90) == 4
-    with pytest.warns(lw.AliasedWarning, match="x3"):
+    with pytest.warns(lw.AliasedWarning, match="1 held-out row"):
         found = lw.cross_validate(lw.ols, X, y, folds=folds)
-    with pytest.warns(lw.AliasedWarning):
-        close(found.value, refitted(X, y, np.arange(90) if isinstance(folds, str) else folds))
+    labels, others = np.arange(90) if isinstance(folds, str) else folds, X[:, 2] == 0
+    close(found.value, refitted(X[others, :2], y[others], labels[others]))
 
 
 def test_wide_problems_are_refitted():

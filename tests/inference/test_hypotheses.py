@@ -90,8 +90,9 @@ def test_an_aliased_coefficient_cannot_be_restricted():
         doubled.test("x3 = x2")
     shared = lw.ols(X[:, [0, 1, 0]], y, aliased="min_norm")
     close(shared.test("x2").statistic, doubled.test("x2").statistic)
-    with pytest.raises(ValueError, match="cannot be tested: 'x1', 'x3'"):
-        shared.test()
+    close(shared.test().statistic, lw.ols(X[:, :2], y).test().statistic)
+    close(doubled.test("x1 + x3 = 1").statistic, lw.ols(X[:, :2], y).test("x1 = 1").statistic)
+    assert "cannot separate" in doubled.test("x1 = 1").reason
     assert "All slopes" not in str(shared.summary())
 
 

@@ -61,6 +61,7 @@ def same_matrix(actual, expected, tolerance=1e-10):
     assert np.abs((actual - expected) / np.outer(scale, scale)).max() < tolerance
 
 
+@pytest.mark.filterwarnings("ignore:.*two-way variance is negative")
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(("n", "p"), [(31, 1), (1003, 17), (70_001, 8)])
 @pytest.mark.parametrize("intercept", [True, False])

@@ -30,6 +30,7 @@ RESPONSES = {
 @pytest.mark.parametrize("n", [24, 200, 1500])
 @pytest.mark.parametrize("kind", RESPONSES)
 @pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.filterwarnings("ignore::leastwise.InferenceWarning")
 def test_the_objective_is_the_linear_programmes(design, kind, n):
     rng = np.random.default_rng([n, len(design), len(kind)])
     X = DESIGNS[design](rng, n)
@@ -45,6 +46,7 @@ def test_the_objective_is_the_linear_programmes(design, kind, n):
 
 @pytest.mark.parametrize("q", [0.001, 0.5, 0.9])
 @pytest.mark.parametrize("design", ["normal", "rare dummies", "heavy tails"])
+@pytest.mark.filterwarnings("ignore::leastwise.InferenceWarning")
 def test_a_large_fit_is_a_vertex_with_feasible_duals(design, q):
     rng = np.random.default_rng(3)
     X = DESIGNS[design](rng, 100_000)
@@ -106,7 +108,8 @@ def test_several_quantiles_are_the_separate_fits():
 
 def test_errors_are_unknown_where_neighbouring_quantiles_coincide():
     X, _ = problem("quantile")
-    fit = lw.lad(X, np.where(np.arange(300) % 5, 1, np.arange(300) % 3))
+    with pytest.warns(lw.InferenceWarning):
+        fit = lw.lad(X, np.where(np.arange(300) % 5, 1, np.arange(300) % 3))
     assert_allclose(fit.coef, [1, 0, 0, 0], atol=1e-14)
     assert np.isnan(fit.se).all()
     assert "neighbouring quantiles coincide" in str(fit.summary())
@@ -135,6 +138,7 @@ def test_the_unit_of_the_weights_does_not_matter(factor):
 
 
 @pytest.mark.parametrize("q", [0.1, 0.5, 0.99])
+@pytest.mark.filterwarnings("ignore::leastwise.InferenceWarning")
 def test_counts_in_many_uneven_groups_get_each_groups_quantile(q):
     rng = np.random.default_rng(5)
     group = np.minimum(rng.zipf(1.7, 30_000), 25) - 1
@@ -162,6 +166,7 @@ def test_a_cubic_in_years_ends_on_a_vertex_that_is_optimal_in_exact_arithmetic(q
 
 @pytest.mark.parametrize("n", [2000, 5000, 30_000])
 @pytest.mark.parametrize("outliers", [1, 2, 5, 30])
+@pytest.mark.filterwarnings("ignore::leastwise.InferenceWarning")
 def test_long_data_with_all_but_a_few_rows_on_one_plane_give_that_plane(n, outliers):
     rng = np.random.default_rng(n)
     X = rng.integers(0, 2, (n, 5)).astype(float)

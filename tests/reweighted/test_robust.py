@@ -38,15 +38,17 @@ def test_the_fit_is_where_classical_reweighting_leads(loss, tuning, n):
 def test_a_scale_of_zero_gives_the_line_through_most_rows(loss, factor):
     i = np.arange(20.0)
     y = np.where(i == 7, 500, 3 + 2 * i) * factor
-    fit = lw.robust(i, y, loss=loss)
+    with pytest.warns(lw.InferenceWarning):
+        fit = lw.robust(i, y, loss=loss)
     assert_allclose(fit.coef / factor, [3, 2], rtol=1e-12)
     assert fit.scale == 0
-    assert_array_equal(fit.se, [0, 0])
+    assert np.isnan(fit.se).all()
     assert_array_equal(fit.robust_weights(i, y), i != 7)
     assert "fitted exactly" in str(fit.summary())
 
 
 @losses
+@pytest.mark.filterwarnings("ignore::leastwise.InferenceWarning")
 def test_a_constant_response_is_fitted_exactly(loss):
     X, _ = problem(loss)
     fit = lw.robust(X, np.full(300, 2.5), loss=loss)

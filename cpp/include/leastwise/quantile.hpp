@@ -14,8 +14,11 @@ struct QuantileOptions {
 struct QuantileFit {
   Solution solution;  ///< Its root is the same for every quantile.
   /// The covariance is `root · meat · rootᵀ` (Hendricks and Koenker 1992). It is NaN where it was
-  /// not asked for, or where ties leave the density unknown.
+  /// not asked for, or where q is too near 0 or 1 to have neighbours.
   Matrix<double> meat;
+  /// Neighbouring quantiles may coincide, as in a level of one row, and so hide the density there.
+  /// The function lᵀ · coefficients has a variance only if lᵀ · root · unknown is zero.
+  Matrix<double> unknown;
   double check_loss = 0;  ///< Σ w ρ(r) / Σ w.
 };
 

@@ -1,6 +1,7 @@
 // What every model returns: a linear function, the root of its covariance, and a report.
 #pragma once
 
+#include "leastwise/null_space.hpp"
 #include "leastwise/predict.hpp"
 
 namespace leastwise {
@@ -37,6 +38,8 @@ struct Solution {
   Index rank = 0;
   std::vector<Index> aliased;  ///< Predictors, in increasing order.
   bool min_norm = false;       ///< Whether aliased columns share the fit, instead of being dropped.
+  /// Empty in a penalised fit, and in a minimum-norm fit without a root.
+  NullSpace null_space;
 
   std::vector<double> residual_rms;  ///< √(Σ w r² / Σ w), for each response.
   std::vector<double> total_rms;     ///< The same about the mean, or about zero without a bias.

@@ -13,6 +13,7 @@ class RobustResult(Record):
 class QuantileResult(Record):
     solution: Solution
     meat: Floats
+    unknown: Floats
     check_loss: float
 
 def robust(rows: Rows, loss: str, tuning: float, intercept: bool, /) -> RobustResult: ...

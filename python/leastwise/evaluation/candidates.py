@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Data, Floats, Integers
-from ..errors import NeedsRowsError
+from .._types import Data, Integers
+from ..errors import InferenceWarning, NeedsRowsError, silenced
 from ..fits.base import Fit
 from ..inputs.batches import take_rows
 from ..inputs.classes import reading_of
@@ -91,14 +91,9 @@ class Candidate:
         if learns(rows.schema):
             (rows,) = MemorySource([rows]).relearn(lambda own: own.subset(positions)).contents()
         labels = {name: columns for name, columns in rows.labels.items() if name != "folds"}
-        fit = self.model(replace(rows.subset(positions), labels=labels), **self.options)
+        with silenced(InferenceWarning):  # no score uses standard errors
+            fit = self.model(replace(rows.subset(positions), labels=labels), **self.options)
         return fit, rows
-
-    def held_out_losses(
-        self, train: Integers, test: Integers, loss: str | None, rows: Rows | None = None
-    ) -> Floats:
-        fit, rows = self.train(train, rows)
-        return fit.row_losses(rows.subset(test), loss)
 
 
 class ForeignCandidate(Candidate):

@@ -21,7 +21,7 @@ from .candidates import Candidate, candidate
 from .held_out import held_out
 
 
-@saved("comparison", "names e_in e_out se gap gap_se n folds loss")
+@saved("comparison", "names e_in e_out se gap gap_se n folds loss n_unscored")
 class Comparison(ArrayRecord):
     """Each array has an entry for each model, in the order of `names`."""
 
@@ -37,6 +37,8 @@ class Comparison(ArrayRecord):
     n: int
     folds: int
     loss: str
+    n_unscored: int = 0
+    """The observations left out of every E_out, because some model cannot predict them."""
 
     @property
     def best(self) -> str:
@@ -45,6 +47,8 @@ class Comparison(ArrayRecord):
 
     def _summary(self) -> Summary:
         heading = f"{self.n:,} rows, {self.folds:,} folds, {self.loss} loss"
+        if self.n_unscored:
+            heading += f"; {self.n_unscored:,} more that some model cannot predict"
         columns = {"E_in": self.e_in, "E_out": self.e_out, "se": self.se}
         columns |= {"gap": self.gap, "gap se": self.gap_se}
         style = _shared_style(self.se, np.hstack([self.e_in, self.e_out]))
@@ -81,7 +85,7 @@ def compare(
 ) -> Comparison:
     """Tabulate E_in and cross-validated E_out of several models of one response.
 
-    A row that any model lacks is left out of all.
+    A row that any model lacks, or cannot predict when it is held out, is left out of all.
 
     Args:
         models: A list, or a dict by name. Each is a model function, a `functools.partial` of one,
@@ -101,9 +105,8 @@ def compare(
     whole = {name: model.train(np.arange(model.rows.size)) for name, model in chosen.items()}
     loss = _shared_loss({name: fit for name, (fit, _) in whole.items()}, loss)
     serial = any(model.is_serial for model in chosen.values())
-    scores = [held_out(model, folds, seed, loss, serial) for model in chosen.values()]
-    losses = np.column_stack([score.losses for score in scores])
-    weights, frequency = scores[0].weights, scores[0].frequency
+    scores = held_out(list(chosen.values()), folds, seed, loss, serial)
+    losses, weights, frequency = np.column_stack(scores.losses), scores.weights, scores.frequency
     e_out = MeanLoss.of(losses, weights, frequency)
     gap = MeanLoss.of(losses - losses[:, [e_out.value.argmin()]], weights, frequency)
     e_in = [
@@ -117,7 +120,8 @@ def compare(
         se=e_out.se,
         gap=gap.value,
         gap_se=gap.se,
-        n=next(iter(chosen.values())).rows.n,
+        n=scores.n,
+        n_unscored=scores.n_unscored,
         folds=len(losses) if frequency is None else int(frequency.sum()),
         loss=loss,
     )

@@ -24,7 +24,8 @@ def cross_validate(
 ) -> ErrorEstimate:
     """Estimate a model's out-of-sample error: `.value`, and its standard error `.se`.
 
-    Everything that the model learns is learnt again without each fold.
+    Everything that the model learns is learnt again without each fold. A held-out row whose
+    prediction cannot be estimated, such as the only one of its level, is left out and counted.
 
     Args:
         model: A model function such as `ols`, a `functools.partial` of one, or any function of
@@ -44,5 +45,6 @@ def cross_validate(
     if traits and loss in traits.own_losses:
         loss, options = None, {**options, "loss": loss}
     chosen = candidate(model, X, y, folds, options)
-    mean = MeanLoss.of(*held_out(chosen, folds, seed, loss, chosen.is_serial))
-    return ErrorEstimate(value=mean.value, se=mean.se, n=chosen.rows.n)
+    scores = held_out([chosen], folds, seed, loss, chosen.is_serial)
+    mean = MeanLoss.of(scores.losses[0], scores.weights, scores.frequency)
+    return ErrorEstimate(value=mean.value, se=mean.se, n=scores.n, n_unscored=scores.n_unscored)

@@ -1,62 +1,124 @@
-"""The loss on each fold of a model fitted without it."""
+"""The loss on each fold of models fitted without it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from .._types import Array, Data, Floats
-from ..errors import ConvergenceError
+from .._types import Array, Data, Floats, Integers, Mask
+from ..errors import AliasedWarning, ConvergenceError, silenced
+from ..fits.estimability import UNSUPPORTED, report_unscored
 from ..inputs.folds import Folds, assign_folds
+from ..inputs.rows import Rows
 from .candidates import Candidate
 
 
 class HeldOut(NamedTuple):
-    """The arguments of `MeanLoss.of`, with a fold as the unit."""
+    """What `MeanLoss.of` averages, with a fold as the unit."""
 
-    losses: Floats
+    losses: list[Floats]  # for each model
     weights: Array | None
-    frequency: Array | None = None
+    frequency: Array | None
+    n: int  # the observations that were scored
+    n_unscored: int  # the observations that some model could not predict, and none is scored on
 
 
-def held_out(model: Candidate, folds: Data, seed: int, loss: str | None, serial: bool) -> HeldOut:
-    """Score every fold, by the cheapest exact method."""
-    rows = model.rows
+def held_out(
+    models: Sequence[Candidate], folds: Data, seed: int, loss: str | None, serial: bool
+) -> HeldOut:
+    """Score every fold, by the cheapest exact method. The models have the same rows in use."""
+    rows = models[0].rows
     if isinstance(folds, str) and folds == "loo" and "cluster" not in rows.labels:
-        return _leave_one_out(model, loss)
-    assignment = assign_folds([rows], folds, seed, serial)
-    if found := model.traits.shortcuts.fold_losses(rows, assignment, loss, model.options):
-        return HeldOut(*found)
-    return _refit_folds(model, assignment, loss)
+        scores = _leave_one_out(models, loss)
+    else:
+        scores = _by_fold(models, assign_folds([rows], folds, seed, serial), loss)
+    if not len(scores.losses[0]):
+        raise ValueError(
+            f"No held-out row can be predicted: {UNSUPPORTED}. "
+            "Does each fold hold all the rows of some levels of a factor?"
+        )
+    report_unscored(scores.n_unscored)
+    return scores
 
 
-def _refit_folds(model: Candidate, folds: Folds, loss: str | None) -> HeldOut:
-    weights = model.rows.used_weights()
-    means, totals = [], []
+def _by_fold(models: Sequence[Candidate], folds: Folds, loss: str | None) -> HeldOut:
+    """A shortcut scores whole folds, so it serves only while no model leaves a row out."""
+    quick = [m.traits.shortcuts.fold_losses(m.rows, folds, loss, m.options) for m in models]
+    found = [shortcut for shortcut in quick if shortcut]
+    if len(found) == len(models):
+        return HeldOut([losses for losses, _ in found], found[0][1], None, models[0].rows.n, 0)
+    rows, weights = models[0].rows, models[0].rows.used_weights()
+    means: list[list[Floats]] = []
+    totals, (scored, unscored) = [], np.zeros((2, rows.size), bool)
     for fold in range(folds.count):
         train, test = folds.split(fold)
-        shares = np.ones(len(test)) if weights is None else weights[test].astype(np.float64)
         with _naming(f"fold {fold + 1} of {folds.count}"):
-            losses = model.held_out_losses(train, test, loss)
-        totals.append(shares.sum())
-        means.append(shares / totals[-1] @ losses)
-    return HeldOut(np.array(means), np.array(totals))
+            each = [
+                None if shortcut else _losses(model, train, test, loss)
+                for model, shortcut in zip(models, quick, strict=True)
+            ]
+            kept = _scored([losses for losses in each if losses is not None])
+            if not kept.all():
+                each = [
+                    _losses(model, train, test, loss) if losses is None else losses
+                    for model, losses in zip(models, each, strict=True)
+                ]
+        scored[test[kept]] = unscored[test[~kept]] = True
+        if kept.any():
+            shares = np.ones(kept.sum()) if weights is None else weights[test[kept]].astype(float)
+            totals.append(shares.sum())
+            whole = [shortcut and shortcut[0][fold] for shortcut in quick]
+            means.append(
+                [
+                    np.asarray(mean) if losses is None else shares / totals[-1] @ losses[kept]
+                    for losses, mean in zip(each, whole, strict=True)
+                ]
+            )
+    by_model = [np.array([row[k] for row in means]) for k in range(len(models))]
+    n, left_out = (rows.subset(np.flatnonzero(mask)).n for mask in (scored, unscored & ~scored))
+    return HeldOut(by_model, np.array(totals), None, n, left_out)
 
 
-def _leave_one_out(model: Candidate, loss: str | None) -> HeldOut:
+def _losses(
+    model: Candidate, train: Integers, test: Integers, loss: str | None, rows: Rows | None = None
+) -> Floats:
+    """Fit `train`. The loss is NaN for a row of `test` whose prediction cannot be estimated."""
+    with silenced(AliasedWarning):  # what matters here is the count of such rows
+        fit, rows = model.train(train, rows)
+    held = rows.subset(test)
+    losses = fit.row_losses(held, loss)
+    losses[np.isnan(losses)] = np.inf  # a prediction outside the loss's domain
+    if (estimable := fit.estimable_rows(held)) is not None:
+        losses[~estimable] = np.nan
+    return losses
+
+
+def _scored(losses: list[Floats]) -> Mask:
+    return np.asarray(~np.isnan(np.column_stack(losses)).any(axis=1))
+
+
+def _leave_one_out(models: Sequence[Candidate], loss: str | None) -> HeldOut:
     """Leave out one observation at a time: one copy, where a row is repeated."""
-    rows = model.rows
+    rows = models[0].rows
     if rows.n < 2:
         raise ValueError("Leave-one-out needs at least 2 rows.")
+    losses, given = [_each_row(model, loss) for model in models], rows.n
+    if not (kept := _scored(losses)).all():
+        losses, rows = [own[kept] for own in losses], rows.subset(np.flatnonzero(kept))
+    weights, frequency = rows.used_weights(), rows.used_option("frequency")
+    return HeldOut(losses, weights, frequency, rows.n, given - rows.n)
+
+
+def _each_row(model: Candidate, loss: str | None) -> Floats:
+    rows = model.rows
     losses = model.traits.shortcuts.leave_one_out(rows, loss, model.options)
-    if losses is not None:
-        for position in np.flatnonzero(np.isnan(losses.reshape(rows.size, -1)[:, 0])).tolist():
-            losses[position] = _loss_without(model, position, loss)
-    else:
-        losses = np.array([_loss_without(model, position, loss) for position in range(rows.size)])
-    return HeldOut(losses, rows.used_weights(), rows.used_option("frequency"))
+    if losses is None:
+        return np.array([_loss_without(model, position, loss) for position in range(rows.size)])
+    for position in np.flatnonzero(np.isnan(losses.reshape(rows.size, -1)[:, 0])).tolist():
+        losses[position] = _loss_without(model, position, loss)
+    return losses
 
 
 def _loss_without(model: Candidate, position: int, loss: str | None) -> Floats:
@@ -70,7 +132,7 @@ def _loss_without(model: Candidate, position: int, loss: str | None) -> Floats:
     else:
         train = np.delete(train, position)
     with _naming(f"row {place}"):
-        return np.asarray(model.held_out_losses(train, np.array([position]), loss, rows)[0])
+        return np.asarray(_losses(model, train, np.array([position]), loss, rows)[0])
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import numpy as np
 from .._types import Data, Floats, Integers
 from ..errors import ConvergenceError, silenced
 from ..fits.base import Fit
+from ..fits.estimability import UNSUPPORTED
 from ..fits.losses import MeanLoss, average_loss
 from ..inputs.folds import assign_folds
 from ..sources.memory import MemorySource
@@ -89,7 +90,11 @@ def _score(
     for _ in range(max(1, min(_ROWS_PER_SIZE // cost, _MOST_DRAWS) // folds)):
         fit, rows = model.train(_draw(train, size, model.is_serial, random))
         held = rows.subset(_draw(test, max(size, _LEAST_TESTED), False, random))
-        scores.append((fit.n, fit.e_in, average_loss(MemorySource([held]), fit.row_losses).value))
+        error = average_loss(MemorySource([held]), fit.row_losses, fit.estimable_rows)
+        if error.n:
+            scores.append((fit.n, fit.e_in, error.value))
+    if not scores:
+        raise ValueError(f"No held-out row can be predicted: {UNSUPPORTED}.")
     return np.array([np.mean(column) for column in zip(*scores, strict=True)])
 
 

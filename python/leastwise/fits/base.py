@@ -10,8 +10,8 @@ import numpy as np
 from .. import _core
 from .._options import Missing, Unseen, allows_unseen, check_choice, check_level
 from .._record import Record
-from .._types import Array, Data, Floats
-from ..errors import describe_rows, listing
+from .._types import Array, Data, Floats, Mask
+from ..errors import describe_rows, describe_unidentified, listing
 from ..inputs.batches import Batch, is_stream
 from ..inputs.per_row import NUMBER_OPTIONS
 from ..inputs.reading import reread_levels, reread_option, reread_rows
@@ -19,6 +19,7 @@ from ..inputs.rows import Block, Rows, Schema
 from ..saving import save, saved
 from ..sources.opening import open_source
 from ..sources.scan import Scan
+from .estimability import blank_rows, estimable, report_unscored, unidentified_terms
 from .estimates import Prediction, along_rows
 from .fixed_effects import Absorbed
 from .frames import coefficient_frame
@@ -32,11 +33,11 @@ Interval = Literal["confidence", "prediction"]
 
 saved(
     "solution",
-    "coef center level",
+    "coef center level null_space min_norm",
     inference="root=stored_root center_root=stored_center_root level_root "
-    "unit_errors n rank aliased min_norm residual_rms total_rms "
+    "unit_errors n rank aliased residual_rms total_rms "
     "root_weight log_weight digits",
-    optional="level_root",
+    optional="level_root null_space",
 )(_core.Solution)
 
 
@@ -99,6 +100,27 @@ class Fit(Record):
         return self.absorbed.n_singletons + self.absorbed.n_perfect if self.absorbed else 0
 
     @property
+    def unidentified(self) -> list[str]:
+        """The terms in a dependency, whose coefficients depend on which columns were left out."""
+        return unidentified_terms(self.schema, self.solution)
+
+    def estimable(self, functions: Data, *, centred: bool = False) -> Mask:
+        """Return whether the data determine each linear function of the coefficients.
+
+        `functions` has a row for each, and a column for each coefficient. If `centred`, the
+        first multiplies the fitted value at the predictors' means, in place of the bias.
+        """
+        matrix = np.atleast_2d(np.asarray(functions, np.float64))
+        if matrix.shape[1:] != self.coef.shape[:1]:
+            raise ValueError(
+                f"Each function needs {len(self.coef)} multipliers, one for each coefficient, "
+                f"but the shape given is {matrix.shape}."
+            )
+        if centred and self.schema.intercept:
+            matrix = matrix + np.outer(matrix[:, 0], [0, *self.solution.center])
+        return estimable(self.solution, matrix)
+
+    @property
     def e_in(self) -> Any:
         """The in-sample error: the weighted mean of the squared residuals."""
         rms = self.by_output(self.solution.residual_rms)
@@ -138,7 +160,9 @@ class Fit(Record):
     ) -> Floats | Prediction:
         """Return one prediction for each row of `X`. A row with a missing value gives NaN.
 
-        On Dask the result is a lazy collection, and on other batches an iterator of results.
+        So does a row whose prediction cannot be estimated, such as one in a cell of an interaction
+        that no fitted row was in. On Dask the result is a lazy collection, and on other batches an
+        iterator of results.
 
         Args:
             X: New rows, in the form that the model took.
@@ -166,12 +190,17 @@ class Fit(Record):
         if self.absorbed or absorb is not None:
             levels = reread_levels(schema, X, absorb, len(linear))
             self._required_effects().add_to(linear, x, levels, self.solution, allow_unseen)
+        elif self.solution.withholds:
+            blank_rows(linear, _core.estimable_new_rows(self.solution, x), "prediction")
         if offset is not None or "offset" in schema.options or schema.subtracted:
             linear += along_rows(self._new_offset(X, offset, len(linear)), linear)
         if interval is None:
             return self.inverse_link(linear)
         noise_weights = self._interval_weights(X, interval, weights, len(linear))
         lower, upper = self._bounds(x, linear, interval, level, noise_weights)
+        if self.solution.min_norm and self.solution.has_aliased:
+            blank_rows(lower, _core.estimable_new_rows(self.solution, x), "interval")
+            upper[np.isnan(lower)] = np.nan
         return Prediction(
             mean=self.inverse_link(linear),
             lower=self.inverse_link(lower),
@@ -191,7 +220,10 @@ class Fit(Record):
             raise TypeError("The offset comes from the table, with the response: omit offset=.")
         if offset is not None or "offset" in self.schema.options:
             rows = replace(rows, numbers={"offset": self._new_offset(X, offset, len(rows.y))})
-        return rows.spread(self.row_residuals(rows))
+        residuals = rows.spread(self.row_residuals(rows))
+        if (supported := self.estimable_rows(replace(rows, selection=None))) is not None:
+            blank_rows(residuals, supported, "residual")
+        return residuals
 
     def e_out(
         self,
@@ -221,7 +253,9 @@ class Fit(Record):
         source = open_source(
             X, y, self.schema.intercept, missing, options, progress, like=self.schema
         )
-        return average_loss(source, partial(self.row_losses, loss=loss))
+        error = average_loss(source, partial(self.row_losses, loss=loss), self.estimable_rows)
+        report_unscored(error.n_unscored)
+        return error
 
     def summary(self, level: float = 0.95) -> Summary:
         """Report the fit as a table, for the terminal or a notebook, with intervals at `level`."""
@@ -287,6 +321,16 @@ class Fit(Record):
         """The linear predictor, with the rows' offset."""
         return -self._minus_linear(rows, np.broadcast_to(0.0, rows.y.shape))
 
+    def estimable_rows(self, rows: Rows) -> Mask | None:
+        """Which rows the fit can predict, or None if all."""
+        if self.absorbed:
+            found = self.absorbed.estimable(rows, self.solution)
+        elif self.solution.withholds:
+            found = _core.estimable_rows(self.solution, rows)
+        else:
+            return None
+        return None if found.all() else found
+
     def row_residuals(self, rows: Rows) -> Floats:
         """y minus the prediction."""
         return self._minus_linear(rows, rows.y)
@@ -346,6 +390,8 @@ class Fit(Record):
             facts |= self.absorbed.facts()
         if self.aliased:
             facts["Aliased"] = listing(self.aliased, most=20)
+        if self.unidentified:
+            facts["Not identified"] = describe_unidentified(self.unidentified)
         return {**facts, "E_in": self.e_in}
 
     def _columns(self, level: float) -> dict[str, Floats]:

@@ -133,6 +133,17 @@ class GlmFit(LikelihoodFit, InferenceFit):
         return math.sqrt(self.known_dispersion or self.dispersion)
 
     @property
+    def _rounding(self) -> Any:
+        """An estimated dispersion may measure only the rounding of the linear predictor."""
+        solution, bias = self.solution, int(self.schema.intercept)
+        if self.known_dispersion is not None:
+            return 0.0
+        level = abs(solution.level[0]) + (self.link not in ("identity", "inverse"))
+        size = level / (np.linalg.norm(solution.stored_center_root) or np.inf)
+        size += np.nansum(np.abs(self.coef[bias:]) / solution.unit_errors[bias:])
+        return np.where(self._error_scale * self.n**0.5 <= 1e-13 * size, 1e-11 * size, 0)
+
+    @property
     def _df_unclustered(self) -> float:
         return self.df_resid if self.known_dispersion is None else math.inf
 

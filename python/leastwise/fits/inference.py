@@ -1,21 +1,21 @@
 """Standard errors, tests and intervals for any fit whose coefficients have a covariance."""
 
 import math
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
 
-from .. import _core
 from .._options import check_level
 from .._record import cached, read_only
-from .._types import Array, Data, Floats
-from ..errors import listing
+from .._types import Array, Data, Floats, Mask
 from ..inputs.rows import Block
 from ..saving import saved
 from .base import Fit
 from .estimates import along_rows, interval_columns, t_bound
 from .hypotheses import HypothesisTest, wald_test
-from .restrictions import read_restrictions
+from .meat import Meat, centred_root, coefficient_directions, describe_lost
+from .restrictions import Restrictions, read_restrictions
 from .sandwich import Errors
 from .serial import SERIAL_KINDS
 
@@ -67,29 +67,39 @@ class InferenceFit(Fit):
 
     @cached
     def se(self) -> Floats:
-        """The standard errors of `coef`; NaN for an aliased column."""
+        """The standard errors of `coef`; NaN for an aliased column, or where the data give none."""
         errors = along_rows(self.solution.unit_errors, self.coef)
         if self.errors.meat is not None:
-            unit = self.solution.root / self.solution.unit_errors[:, None]
-            errors = errors * _root_or_nan(
-                self._for_each_meat(lambda meat: ((unit @ meat) * unit).sum(axis=1))
-            )
+            unit = coefficient_directions(self.solution)
+            errors = errors * _root_or_nan(self._for_each_meat(lambda meat: meat.variances(unit)))
         return read_only(errors * self._output_scale)
 
     @cached
     def cov(self) -> Floats:
-        """The covariance matrix of `coef`; NaN for an aliased column."""
-        unit = self.solution.root / self.solution.unit_errors[:, None]
-        inner = self._for_each_meat(lambda meat: (unit if meat is None else unit @ meat) @ unit.T)
+        """The covariance matrix of `coef`; NaN where `se` is, but for a negative variance."""
+        unit = coefficient_directions(self.solution)
+        inner = self._for_each_meat(lambda meat: meat.supported_covariance(unit))
         errors = along_rows(self.solution.unit_errors, self.coef) * self._output_scale
         covariance = errors[:, None] * inner * errors[None, :]
         return read_only(covariance / 2 + covariance.swapaxes(0, 1) / 2)
 
+    def function_errors(self, functions: Floats) -> Floats:
+        """Return the standard error of each linear function, given as to `estimable(centred=True)`.
+
+        It is NaN where the function cannot be estimated, or the data give it no variance.
+        """
+        directions = functions @ centred_root(self.solution.expanded())
+        size = np.abs(directions).max(axis=1, initial=np.finfo(np.float64).tiny)
+        directions /= size[:, None]
+        size[~self.estimable(functions, centred=True)] = np.nan
+        errors = _root_or_nan(self._for_each_meat(lambda meat: meat.variances(directions)))
+        return np.asarray(along_rows(size, errors) * errors * self._output_scale)
+
     @property
     def statistic(self) -> Floats:
-        """Each coefficient over its standard error."""
+        """Each coefficient over its standard error; NaN where both are only rounding."""
         with np.errstate(divide="ignore", invalid="ignore"):
-            return self.coef / self.se
+            return np.where(self._is_rounding, np.nan, self.coef / self.se)
 
     @property
     def pvalues(self) -> Floats:
@@ -107,20 +117,52 @@ class InferenceFit(Fit):
     def test(self, *hypotheses: Data, value: Data = None) -> HypothesisTest:
         """Test hypotheses jointly, by Wald's method on the fit's own rows and covariance.
 
-        Each is the name of a coefficient or of a formula's term, to test that it can be dropped;
-        an equation such as "a + 2*b = 1"; a dict of multipliers such as {"a": 1, "b": -1}; or a
-        matrix R with a column for each coefficient. `value` is the right-hand side r of
-        R · coef = r, by default zero. With no hypothesis, all slopes are tested against zero.
+        Each is the name of a term or of a coefficient, to test that it can be dropped; an equation
+        such as "a + 2*b = 1"; a dict of multipliers such as {"a": 1, "b": -1}; or a matrix R with a
+        column for each coefficient. `value` is the right-hand side r of R · coef = r, by default
+        zero. With no hypothesis, all slopes are tested against zero.
+
+        A term's test is of type II: it ignores the interactions that contain the term, and so
+        depends on no reference level. Where the data cannot support a test, the result is NaN and
+        its `reason` says why.
         """
-        unknown = np.isnan(self.solution.unit_errors)
-        in_model = ~unknown | self.solution.min_norm
-        matrix, target = read_restrictions(self.schema, in_model, hypotheses, value)
-        if len(faults := np.flatnonzero(matrix.any(axis=0) & unknown)):
-            names = [self.names[j] for j in faults]
-            raise ValueError(f"Aliased coefficients cannot be tested: {listing(names)}.")
+        return self.wald(read_restrictions(self.schema, self.solution, hypotheses, value))
+
+    def wald(self, restrictions: Restrictions) -> HypothesisTest:
+        """Test restrictions that have been read already."""
+        meats, scale = self.errors.meats(), self._output_scale
         return wald_test(
-            self.solution, self.errors.meat, self._output_scale, self.df_test, matrix, target
+            self.solution.expanded(), meats, scale, self._rounding, self.df_test, restrictions
         )
+
+    @property
+    def nan_reasons(self) -> list[str]:
+        """Why any standard error, test or interval is NaN."""
+        reasons = []
+        if self.df_resid <= 0 and np.isnan(self.se).all():
+            return ["The fit has as many terms as rows, so it leaves no estimate of the noise."]
+        if np.isnan(self.solution.unit_errors).any():
+            reasons.append("Aliased columns have no standard errors.")
+        if self._is_rounding.any():
+            reasons.append("In an exact fit, a coefficient that is only rounding has no test.")
+        lost = np.isnan(self.se).reshape(len(self.se), -1).any(axis=1)
+        if (lost := lost & ~np.isnan(self.solution.unit_errors)).any():
+            reasons.append(describe_lost(self.schema, lost, self._lost_cause))
+        return reasons
+
+    @property
+    def _rounding(self) -> Any:
+        """In an exact fit, a bound on the whitened coefficients' rounding; in any other, zero."""
+        return np.where(self._error_scale == 0, np.inf, 0)
+
+    @property
+    def _is_rounding(self) -> Mask:
+        bounds = along_rows(self.solution.unit_errors, self.coef) * self._rounding
+        return np.asarray((np.abs(self.coef) <= bounds) & (self._rounding > 0))
+
+    @property
+    def _lost_cause(self) -> str:
+        return self.errors.lost_cause
 
     def _critical_value(self, level: float) -> float:
         from scipy.special import ndtri
@@ -132,18 +174,14 @@ class InferenceFit(Fit):
     def _output_scale(self) -> Any:
         return np.broadcast_to(self._error_scale, self.coef.shape[1:])
 
-    def _for_each_meat(self, compute: Any) -> Floats:
-        """Run `compute(meat)` for each column of `coef`, so that the result broadcasts to them."""
-        if self.errors.meat is not None and self.errors.meat.ndim == 3:
-            return np.stack(
-                [compute(meat) for meat in np.moveaxis(self.errors.meat, 2, 0)], axis=-1
-            )
-        result: Floats = compute(self.errors.meat)
-        return result[..., None] if self.coef.ndim == 2 else result
+    def _for_each_meat(self, compute: Callable[[Meat], Floats]) -> Floats:
+        """Run `compute` for each column of `coef`, so that the result broadcasts to them."""
+        results = [compute(meat) for meat in self.errors.meats()]
+        return np.stack(results, axis=-1) if self.coef.ndim == 2 else results[0]
 
     def _unit_variances(self, x: list[Block]) -> Floats:
         """The variance of each new row's linear predictor, over scale²."""
-        return self._for_each_meat(lambda meat: _core.new_row_variances(x, self.solution, meat))
+        return self._for_each_meat(lambda meat: meat.row_variances(x, self.solution))
 
     def _half_width(
         self, x: list[Block], interval: str, level: float, weights: Array | None
@@ -162,7 +200,8 @@ class InferenceFit(Fit):
         distribution = "normal tests" if math.isinf(df) else f"t on {df:,} degrees of freedom"
         clusters = f", {' and '.join(f'{g:,}' for g in self.errors.clusters)} clusters"
         errors = f"{self.se_kind}{clusters if self.errors.clusters else ''}; {distribution}"
-        return {**super()._facts(), "Standard errors": errors}
+        facts = {**super()._facts(), "Standard errors": errors}
+        return facts | ({"Why NaN": " ".join(reasons)} if (reasons := self.nan_reasons) else {})
 
     def _columns(self, level: float) -> dict[str, Floats]:
         return {

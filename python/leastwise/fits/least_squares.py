@@ -13,6 +13,7 @@ from .diagnostics import Diagnostics, diagnose
 from .estimates import along_rows
 from .fixed_effects import refuse_leverages
 from .inference import InferenceFit
+from .meat import rounding_of
 from .sandwich import Scores
 
 
@@ -89,7 +90,8 @@ class LeastSquaresFit(InferenceFit):
         for name, given in options.items():
             if name in self.schema.options and given is None and name not in named:
                 raise ValueError(f"This fit has {name}, so its diagnostics need {name}= too.")
-        return diagnose(self.solution, rows, self.row_residuals(rows), self.sigma)
+        sigma = np.where(self._rounding, 0, self.sigma)
+        return diagnose(self.solution, rows, self.row_residuals(rows), sigma)
 
     def scores(self, rows: Rows) -> Scores:
         """What a sandwich sums, for the rows in use."""
@@ -116,12 +118,22 @@ class LeastSquaresFit(InferenceFit):
     def _error_scale(self) -> Any:
         return self.sigma
 
+    @property
+    def _rounding(self) -> Any:
+        return self.by_output(rounding_of(self.solution)) * (64 * self.solution.root_weight)
+
+    @property
+    def nan_reasons(self) -> list[str]:
+        constant = ["A constant response has no R²."] * bool(np.isnan(self.r2).any())
+        return super().nan_reasons + constant
+
     def _facts(self) -> dict[str, Any]:
         facts = super()._facts()
         shared = self.solution.min_norm and self.solution.rank < len(self.coef)
         if shared:
             facts["Solution"] = f"minimum norm, rank {self.rank:,}"
-        facts |= {"Residual deviation": self.sigma, "R²": self.r2, "Adjusted R²": self.r2_adj}
+        kind = "R²" if self.schema.intercept or self.absorbed else "R² (uncentred)"
+        facts |= {"Residual deviation": self.sigma, kind: self.r2, f"Adjusted {kind}": self.r2_adj}
         if self.absorbed:
             facts["Within R²"] = self.r2_within
         if self.solution.rank > self.schema.intercept and not shared:

@@ -1,5 +1,6 @@
 """The mean of a loss over rows, and its standard error, as sums that merge."""
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -8,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from .._record import ArrayRecord
-from .._types import Array, Floats
+from .._types import Array, Floats, Mask
 from ..inputs.rows import Rows
 from ..saving import saved
 from ..sources.clusters import ClusterSums, number_clusters
-from ..sources.source import Source
+from ..sources.source import Source, merge_present
 from .estimates import along_rows
 
 
-@saved("error_estimate", "value se n")
+@saved("error_estimate", "value se n n_unscored")
 class ErrorEstimate(ArrayRecord):
     """An estimate of E_out. With many responses or quantiles, each figure is an array."""
 
@@ -25,11 +26,14 @@ class ErrorEstimate(ArrayRecord):
     """The standard error of `value`; NaN where it rests on a single row, cluster or fold."""
     n: int
     """The number of observations that were predicted."""
+    n_unscored: int = 0
+    """The number left out because their predictions cannot be estimated."""
 
     def __repr__(self) -> str:
         pairs = zip(np.atleast_1d(self.value), np.atleast_1d(self.se), strict=True)
         figures = ", ".join(f"{value:.6g} ± {se:.3g}" for value, se in pairs)
-        return f"E_out = {figures} on {self.n:,} rows"
+        more = f" ({self.n_unscored:,} more cannot be predicted)" if self.n_unscored else ""
+        return f"E_out = {figures} on {self.n:,} rows{more}"
 
 
 @dataclass(frozen=True)
@@ -85,28 +89,44 @@ class MeanLoss:
         return deviations / self.weight * correction**0.5
 
 
-def average_loss(source: Source, losses: Callable[[Rows], Floats]) -> ErrorEstimate:
-    """Average a loss of each row in use, under the rows' weights, frequencies and clusters."""
-    total = source.reduce(partial(_sum_losses, losses))
+def average_loss(
+    source: Source,
+    losses: Callable[[Rows], Floats],
+    estimable: Callable[[Rows], Mask | None] | None = None,
+) -> ErrorEstimate:
+    """Average a loss of each `estimable` row, under the weights, frequencies and clusters."""
+    total = source.reduce(partial(_sum_losses, losses, estimable))
     mean = total.sums
+    if mean is None:
+        nothing = np.full(total.shape, np.nan)[()]
+        return ErrorEstimate(value=nothing, se=nothing, n=0, n_unscored=total.unscored)
     if isinstance(mean, ClusterSums):
         sums = mean.total()
         mean = MeanLoss.of((sums[1:] / sums[0]).T.reshape(-1, *total.shape), sums[0])
-    return ErrorEstimate(value=mean.value, se=mean.se, n=total.n)
+    return ErrorEstimate(value=mean.value, se=mean.se, n=total.n, n_unscored=total.unscored)
 
 
 @dataclass(frozen=True)
 class _Total:
     n: int
+    unscored: int
     shape: tuple[int, ...]  # of one row's losses
-    sums: Any  # a `MeanLoss`, or each cluster's weight and then its weighted losses
+    sums: Any  # a `MeanLoss`, each cluster's weight and then its weighted losses, or None
 
     def __add__(self, other: "_Total") -> "_Total":
-        return _Total(self.n + other.n, self.shape, self.sums + other.sums)
+        sums = merge_present(operator.add, self.sums, other.sums)
+        return _Total(self.n + other.n, self.unscored + other.unscored, self.shape, sums)
 
 
-def _sum_losses(compute: Callable[[Rows], Floats], rows: Rows) -> _Total:
-    losses, weights = compute(rows), rows.used_weights()
+def _sum_losses(
+    compute: Callable[[Rows], Floats], estimable: Callable[[Rows], Mask | None] | None, rows: Rows
+) -> _Total:
+    losses, given = compute(rows), rows.n
+    if estimable and (kept := estimable(rows)) is not None:
+        if not kept.any():
+            return _Total(0, given, losses.shape[1:], None)
+        losses, rows = losses[kept], rows.subset(np.flatnonzero(kept))
+    weights = rows.used_weights()
     if "cluster" not in rows.labels:
         sums: Any = MeanLoss.of(losses, weights, rows.used_option("frequency"))
     else:
@@ -115,7 +135,7 @@ def _sum_losses(compute: Callable[[Rows], Floats], rows: Rows) -> _Total:
         weighted = losses if weights is None else losses * along_rows(weights, losses)
         each = [np.bincount(codes, own) for own in (weights, *weighted.reshape(rows.size, -1).T)]
         sums = ClusterSums.of(rows, columns, codes, np.array(each, np.float64))
-    return _Total(rows.n, losses.shape[1:], sums)
+    return _Total(rows.n, given - rows.n, losses.shape[1:], sums)
 
 
 def _norm(values: Floats) -> Any:

@@ -78,10 +78,9 @@ class MultinomialFit(LikelihoodFit):
 
         With no hypothesis, all slopes are tested against zero.
         """
-        known = ~np.isnan(self.se[:, 0])
-        matrix, target = read_restrictions(self.schema, known, hypotheses, None)
-        count = self.coef.shape[1]
-        return self._inference.test(np.kron(np.eye(count), matrix), value=np.tile(target, count))
+        one_class = self.solution.replace(unit_errors=self.se[:, 0])
+        restrictions = read_restrictions(self.schema, one_class, hypotheses)
+        return self._inference.wald(restrictions.repeated(self.coef.shape[1]))
 
     @cached
     def _inference(self) -> GlmFit:

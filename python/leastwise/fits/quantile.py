@@ -10,6 +10,11 @@ from ..inputs.rows import Rows
 from ..saving import saved
 from .inference import InferenceFit
 
+NO_DENSITY = (
+    "neighbouring quantiles coincide in the rows that decide them, as happens with ties in y or a "
+    "level of very few rows"
+)
+
 
 @saved("quantile", "q", inference="check_loss digits_by_quantile")
 class QuantileFit(InferenceFit, ArrayRecord):
@@ -46,12 +51,14 @@ class QuantileFit(InferenceFit, ArrayRecord):
         losses: Floats = residuals * (self.q - (residuals < 0))
         return losses
 
+    @property
+    def _lost_cause(self) -> str:
+        return 'se="none" was given' if self.se_kind == "none" else NO_DENSITY
+
     def _facts(self) -> dict[str, Any]:
         facts = super()._facts() | {"Mean check loss": self.check_loss}
         if self.coef.ndim == 1:
             facts["Quantile"] = self.q
         if self.se_kind == "none":
             facts["Standard errors"] = "not computed"
-        elif self.errors.meat is not None and np.isnan(self.errors.meat).any():
-            facts["Standard errors"] += "; NaN where neighbouring quantiles coincide"
         return facts

@@ -11,6 +11,8 @@ from ..inputs.rows import Rows
 from ..saving import saved
 from .inference import InferenceFit
 
+ZERO_SCALE = "most rows are fitted exactly, as happens with many ties in y, so the scale is zero"
+
 
 @saved("robust", inference="loss tuning scale iterations deviation resolution")
 class RobustFit(InferenceFit):
@@ -53,7 +55,11 @@ class RobustFit(InferenceFit):
 
     @property
     def _error_scale(self) -> float:
-        return self.deviation
+        return self.deviation if self.scale > 0 else np.nan
+
+    @property
+    def _lost_cause(self) -> str:
+        return ZERO_SCALE
 
     def _losses(self, rows: Rows, loss: str) -> Floats:
         return (

@@ -5,7 +5,7 @@ units of the fit's error scale. One pass sums scores times whitened rows, and ba
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -22,6 +22,8 @@ from ..inputs.time.timeline import Timeline
 from ..saving import saved
 from ..sources.clusters import ClusterSums, number_clusters
 from ..sources.source import Source
+from .limits import Passes, find_limits, is_regular
+from .meat import Limits, Meat, lost_errors, report_lost
 from .serial import SERIAL_KINDS, Scorer, serial_meat
 
 ErrorKind: TypeAlias = Literal["classical", "HC0", "HC1", "HC2", "HC3", "HAC", "driscoll-kraay"]
@@ -29,7 +31,7 @@ ErrorKind: TypeAlias = Literal["classical", "HC0", "HC1", "HC2", "HC3", "HAC", "
 LEVERAGE_POWER = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
 
 
-@saved("errors", "kind meat clusters")
+@saved("errors", "kind meat clusters limits")
 class Errors(ArrayRecord):
     """The kind of a fit's standard errors, and what they add to its root."""
 
@@ -38,6 +40,26 @@ class Errors(ArrayRecord):
     """Rank × rank, with a last axis if `coef` has one. None is the identity."""
     clusters: tuple[int, ...] = ()
     """How many there are in each direction."""
+    limits: tuple[Limits, ...] = ()
+    """Those of each meat, or nothing if all are regular."""
+
+    def meats(self) -> list[Meat]:
+        """Return one meat for all columns of `coef`, or one for each."""
+        if self.meat is None:
+            return [Meat()]
+        matrices = np.moveaxis(np.atleast_3d(self.meat), 2, 0)
+        return list(map(Meat, matrices, self.limits or [Limits()] * len(matrices)))
+
+    @property
+    def lost_cause(self) -> str:
+        """Why a coefficient may have no variance."""
+        if not self.clusters:
+            return "the rows that decide them are fitted exactly, as a level's only row is"
+        negative = ", or the two-way variance is negative" * (len(self.clusters) > 1)
+        return (
+            "their clustered variance is zero by construction, because the model fits each "
+            f"cluster's share of them exactly{negative}"
+        )
 
 
 class Scores(NamedTuple):
@@ -83,7 +105,47 @@ def sandwich(
     scores: Callable[[Rows], Scores],
     request: ErrorRequest,
 ) -> Errors:
-    """Make one pass over the rows that `solution` was fitted to."""
+    """Make one pass over the rows that `solution` was fitted to, and more if the meat cancels."""
+    found = _sum_meat(source, scores, request, solution)
+    meats = np.moveaxis(found.meat, 2, 0)
+    errors = Errors(
+        kind=found.kind,
+        meat=found.meat if source.schema.many_responses else meats[0],
+        clusters=found.clusters,
+    )
+    regular = [is_regular(meat, solution, k) for k, meat in enumerate(meats)]
+    if not all(regular):
+        few = bool(found.clusters) and min(found.clusters) <= len(found.meat)
+        limits = []
+        for k, meat in enumerate(meats):
+            one, own = _one_response(solution, k), partial(_one_column, scores, k)
+            passes = Passes(
+                lambda moved, own=own: _sum_meat(source, own, request, moved).meat[..., 0],  # type: ignore[misc]
+                partial(_total_scores, source, own),
+                partial(_lone_rows, source, own),
+            )
+            limits.append(
+                Limits() if regular[k] else find_limits(meat, one, passes, few, found.subtracted[k])
+            )
+        errors = replace(errors, limits=tuple(limits))
+        report_lost(source.schema, lost_errors(solution, errors.meats()), errors.lost_cause)
+    return errors
+
+
+class _Summed(NamedTuple):
+    meat: Floats  # with a last axis for the response
+    kind: str
+    clusters: tuple[int, ...]
+    subtracted: Floats  # the trace of what two-way clustering took off each meat
+
+
+def _sum_meat(
+    source: Source,
+    scores: Callable[[Rows], Scores],
+    request: ErrorRequest,
+    solution: _core.Solution,
+) -> _Summed:
+    subtracted = np.zeros(len(solution.level))
     n, kind, lags, counts = solution.n, request.kind, request.lags, []
     freedom = n - solution.rank if n > solution.rank else np.nan
     if kind == "CR1":
@@ -98,6 +160,7 @@ def sandwich(
         # Cameron, Gelbach and Miller (2011): the two directions, less their intersection.
         meat = meats[0] if len(meats) == 1 else meats[0] + meats[1] - meats[2]
         meat *= (n - 1) / freedom
+        subtracted += sum(map(np.trace, meats[2:]))
     elif kind in SERIAL_KINDS:
         found = serial_meat(source, _OneFit(solution, scores), kind, lags, np.array([n]))
         counts = [] if kind == "HAC" else found.periods.tolist()
@@ -105,8 +168,44 @@ def sandwich(
     else:
         meat = source.reduce(partial(_sum_rows, solution, scores, LEVERAGE_POWER[kind]))
         meat *= n / freedom if kind == "HC1" else 1
-    many = source.schema.many_responses
-    return Errors(kind=kind, meat=meat if many else meat[..., 0], clusters=tuple(counts[:2]))
+    return _Summed(meat, kind, tuple(counts[:2]), subtracted)
+
+
+def _one_response(solution: _core.Solution, k: int) -> _core.Solution:
+    names = "coef", "level", "residual_rms", "total_rms"
+    return solution.replace(**{name: getattr(solution, name)[..., k : k + 1] for name in names})
+
+
+def _one_column(scores: Callable[[Rows], Scores], k: int, rows: Rows) -> Scores:
+    found = scores(rows)
+    return Scores(found.by_response[k], found.weights)
+
+
+def _total_scores(
+    source: Source, scores: Callable[[Rows], Scores], solution: _core.Solution
+) -> tuple[Floats, float]:
+    *total, squares, weight = source.reduce(partial(_sum_scores, solution, scores))
+    return np.array(total), squares / weight
+
+
+def _sum_scores(solution: _core.Solution, scores: Callable[[Rows], Scores], rows: Rows) -> Floats:
+    """Σ score · z, then Σ score² and Σ weight."""
+    (values, weights), frequency = scores(rows), rows.used_option("frequency")
+    totals = values if frequency is None else values * frequency
+    sums = _core.cluster_sums(rows, solution, totals, np.zeros(rows.size, np.int32), 1)
+    weight = rows.size if weights is None else weights.sum()
+    return np.append(_whiten(sums, solution)[0], [values @ values, weight])
+
+
+def _lone_rows(
+    source: Source, scores: Callable[[Rows], Scores], solution: _core.Solution
+) -> Floats:
+    """With no scores, HC2's meat has only the rows of leverage 1."""
+    return source.reduce(partial(_sum_rows, solution, partial(_no_scores, scores), 1))[..., 0]
+
+
+def _no_scores(scores: Callable[[Rows], Scores], rows: Rows) -> Scores:
+    return Scores(np.zeros(rows.size), scores(rows).weights)
 
 
 def cluster_labels(rows: Rows) -> tuple[Labels, ...]:

@@ -192,7 +192,7 @@ def observed(source: Source, solution: _core.Solution) -> _core.Solution:
 def report(fit: Fit, aliased: str | None) -> None:
     """Warn of aliased columns and of lost digits."""
     if fit.solution.has_aliased and not fit.solution.min_norm:
-        report_aliased(fit.aliased, refuse=aliased == "raise", absorbed=bool(fit.absorbed))
+        report_aliased(fit.aliased, aliased == "raise", bool(fit.absorbed), fit.unidentified)
     # Slopes that are zero to within rounding, as in a designed experiment, have no digits to lose.
     within = fit.solution.residual_rms * fit.solution.root_weight
     if (np.abs(fit.solution.coef) > 1e-9 * np.outer(fit.solution.unit_errors, within)).any():

@@ -159,7 +159,7 @@ def _fit(
         schema=schema, solution=solution, n_dropped=source.n_dropped, solver=found.solver
     )
     if solution.has_aliased and not solution.min_norm:
-        report_aliased(fit.aliased, refuse=aliased == "raise")
+        report_aliased(fit.aliased, aliased == "raise", involved=fit.unidentified)
     if solution.digits < 11:
         _report_digits(solution.digits, solver)
     return replace(fit, errors=sandwich(source, solution, fit.scores, request)) if request else fit

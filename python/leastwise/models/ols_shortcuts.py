@@ -8,7 +8,6 @@ import numpy as np
 from .. import _core
 from .._options import check_choice
 from .._types import Floats
-from ..errors import report_aliased
 from ..fits.least_squares import LeastSquaresFit
 from ..fits.sandwich import request_errors
 from ..inputs.folds import Folds
@@ -35,17 +34,23 @@ class LeastSquaresShortcuts(Shortcuts):
             return None
         found = _core.fold_errors(rows, folds.codes, folds.count, schema.intercept)
         if len(found.aliased):
-            report_aliased([schema.encoder.names[j] for j in found.aliased])
+            # A fold whose absence lowers the rank has rows that cannot be predicted.
+            whole = self._fit_all(rows, options)
+            if not np.array_equal(found.aliased, whole.solution.aliased):
+                return None
         losses = found.mean_squares
         return losses if schema.many_responses else losses[:, 0], found.weights
 
     def leave_one_out(self, rows: Rows, loss: str | None, options: Options) -> Floats | None:
         if not _applies(rows, loss, options):
             return None
-        fit = self.fit(rows, **{**options, "se": "classical", "lags": None})
+        fit = self._fit_all(rows, options)
         one_copy = replace(rows, weights=rows.numbers.get("weights"))
         losses = _core.leave_one_out_squares(one_copy, fit.solution)
         return losses if fit.outputs else losses[:, 0]
+
+    def _fit_all(self, rows: Rows, options: Options) -> LeastSquaresFit:
+        return self.fit(replace(rows, labels={}), **{**options, "se": "classical", "lags": None})
 
 
 def _applies(rows: Rows, loss: str | None, options: Options) -> bool:

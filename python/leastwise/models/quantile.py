@@ -8,7 +8,8 @@ import numpy as np
 from .. import _core
 from .._options import Missing, check_choice
 from .._types import Array, Data, Floats
-from ..fits.quantile import QuantileFit
+from ..fits.meat import Limits, lost_errors, report_lost
+from ..fits.quantile import NO_DENSITY, QuantileFit
 from ..fits.sandwich import Errors
 from ..inputs.tables import with_data
 from ..inputs.time.times import time_options
@@ -62,11 +63,18 @@ def quantile(
         residual_rms=np.hstack([each.residual_rms for each in solutions]),
         digits=min(each.digits for each in solutions),
     )
+    limits = tuple(
+        Limits(unknown=np.linalg.qr(each.unknown)[0]) if each.unknown.size else Limits()
+        for each in found
+    )
+    errors = Errors(kind=se, meat=by_quantile([each.meat for each in found]), limits=limits)
+    if se == "nid" and any(each.unknown.size or np.isnan(each.meat).any() for each in found):
+        report_lost(rows.schema, lost_errors(solution, errors.meats()), NO_DENSITY)
     fit = QuantileFit(
         schema=rows.schema,
         solution=solution,
         n_dropped=rows.n_dropped,
-        errors=Errors(kind=se, meat=by_quantile([each.meat for each in found])),
+        errors=errors,
         q=quantiles if quantiles.ndim else float(quantiles),
         check_loss=by_quantile([each.check_loss for each in found]),
         digits_by_quantile=by_quantile([each.digits for each in solutions]),

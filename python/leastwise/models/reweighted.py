@@ -23,6 +23,6 @@ def open_single(
 def reported(fit: _F) -> _F:
     """Warn of a fit's aliased columns, and of too few digits."""
     if fit.solution.has_aliased:
-        report_aliased(fit.aliased)
+        report_aliased(fit.aliased, involved=fit.unidentified)
     report_digits(fit.solution.digits)
     return fit

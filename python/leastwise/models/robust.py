@@ -4,10 +4,13 @@ import math
 from numbers import Real
 from typing import Literal
 
+import numpy as np
+
 from .. import _core
 from .._options import Missing, check_choice
 from .._types import Data
-from ..fits.robust import RobustFit
+from ..fits.meat import report_lost
+from ..fits.robust import ZERO_SCALE, RobustFit
 from ..fits.sandwich import Errors
 from ..inputs.tables import with_data
 from ..inputs.time.times import time_options
@@ -66,6 +69,8 @@ def robust(
         deviation=found.deviation,
         resolution=found.resolution,
     )
+    if found.scale == 0:
+        report_lost(rows.schema, ~np.isnan(found.solution.unit_errors), ZERO_SCALE)
     return reported(fit)
 
 

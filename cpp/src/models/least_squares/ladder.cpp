@@ -99,11 +99,13 @@ LeastSquaresFit solve_wide_by_dropping(const Dataset& data, LeastSquaresOptions 
   survey(data.table);
   std::vector<Index> chosen;
   LeastSquaresFit fit;
+  NullSpace null_space;
   for (Index next = 0;;) {
     for (const Index end = std::min(p, next + std::max<Index>(data.rows(), 32)); next < end; ++next)
       chosen.push_back(next);
     fit = solve_tall(with_columns(data, chosen, 0, data.responses), options);
-    if (next == p || fit.rank == fit.rows) break;
+    for (Index k = 0; k < fit.null_space.size(); ++k) null_space.append(fit.null_space, k, chosen);
+    if (next == p) break;
     for (auto j = fit.aliased.rbegin(); j != fit.aliased.rend(); ++j)
       chosen.erase(chosen.begin() + *j);
   }
@@ -124,6 +126,7 @@ LeastSquaresFit solve_wide_by_dropping(const Dataset& data, LeastSquaresOptions 
     fit.center[to - first] = narrow.center[from - first];
     fit.deviation[to - first] = narrow.deviation[from - first];
   }
+  fit.null_space = std::move(null_space);
   fit.aliased.clear();
   for (Index j = 0; j < p; ++j)
     if (std::isnan(fit.unit_errors[first + j])) fit.aliased.push_back(j);

@@ -267,6 +267,50 @@ bool NormalEquations<Scalar>::is_constant(Index j) const {
                          (perturbation_.empty() ? 0 : perturbation_[j]);
 }
 
+/// An entry that adds less to its vector than the columns' rounding does is left out, so that each
+/// vector names only the columns that take part.
+template <class Scalar>
+NullSpace NormalEquations<Scalar>::null_space() const {
+  // A row this near a dependency, in the columns' deviations, gets the same prediction to as many
+  // digits whichever column is dropped.
+  constexpr double slack = 1e-7;
+  const double root_weight = std::sqrt(moments_.weight.high);
+  NullSpace null;
+  for (const Index aliased : factor_.aliased) {
+    check_interrupt();
+    std::vector<std::pair<Index, double>> entries{{aliased, 1.0}};
+    if (!is_constant(aliased)) {
+      const std::vector<Scalar> values = regression(aliased);
+      for (Index j = 0; j < predictors_; ++j)
+        if (const auto value = static_cast<double>(values[j]); value != 0 && j != aliased)
+          entries.emplace_back(j, value);
+    }
+    double rounding = 0, size = 0;
+    for (const auto& [j, value] : entries) {
+      rounding += std::abs(value) * (moments_.noise[j] * raw_norm_[j] + moments_.error[j] +
+                                     (perturbation_.empty() ? 0 : perturbation_[j]));
+      size = std::max(size, std::abs(value) * norm_[j]);
+    }
+    double left_out = 0;
+    for (const auto& [j, value] : entries) {
+      if (const double part = std::abs(value) * norm_[j];
+          j != aliased && part <= std::min(rounding, size / 8) + 1e-11 * size) {
+        left_out = std::hypot(left_out, part);
+        continue;
+      }
+      const double scale = moments_.scale[j];
+      null.columns.push_back(j);
+      null.values.push_back(value * scale);
+      null.errors.push_back((slack * std::abs(value) + (j == aliased ? 0 : rounding / norm_[j])) *
+                            scale);
+      null.centers.push_back(moments_.mean[j].high / scale);
+    }
+    null.ends.push_back(std::ssize(null.columns));
+    null.tolerances.push_back((2 * rounding + 4 * left_out + slack * size) / root_weight);
+  }
+  return null;
+}
+
 template <class Scalar>
 void NormalEquations<Scalar>::minimize_norm() {
   const Index p = predictors_;
@@ -394,6 +438,7 @@ LeastSquaresFit NormalEquations<Scalar>::fit(Solver solver) && {
   for (double& value : level_root_) value *= root_scale;
   fit.root = std::move(root_);
   fit.level_root = std::move(level_root_);
+  if (!factor_.aliased.empty()) fit.null_space = null_space();
   fit.aliased = std::move(factor_.aliased);
   return fit;
 }

@@ -66,6 +66,7 @@ class NormalEquations {
   double bias_error(const Response& response) const;
   double relative_error(Index column, const Response& response) const;
   bool is_constant(Index j) const;
+  NullSpace null_space() const;
   std::vector<double> unit_variances() const;
   void add_bias_to_root(LeastSquaresFit& fit);
 

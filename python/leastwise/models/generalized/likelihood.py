@@ -98,6 +98,7 @@ def fit_multinomial(source: Source, family: _core.Family) -> MultinomialFit:
         n=observations(source, own.n),
         rank=own.rank,
         aliased=own.aliased,
+        null_space=own.null_space,
         digits=own.digits,
     )
     return reported(MultinomialFit(**fields, stacked=stacked))

@@ -7,6 +7,7 @@ import numpy as np
 
 from ... import _core
 from ...errors import SeparationError, listing, report_aliased
+from ...fits.estimability import unidentified_terms
 from ...fits.glm import Separated
 from ...inputs.rows import Rows
 from ...sources.source import Source
@@ -35,7 +36,7 @@ def drop_separated(
         found = _core.glm(source, options)
     names = source.schema.encoder.names
     if others := [names[j] for j in found.solution.aliased if j not in columns]:
-        report_aliased(others)
+        report_aliased(others, involved=unidentified_terms(source.schema, found.solution))
     return source, found, Separated(n=before - size, terms=tuple(names[j] for j in sorted(columns)))
 
 

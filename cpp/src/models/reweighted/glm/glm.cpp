@@ -99,6 +99,14 @@ GlmFit fit_from(Likelihood likelihood, bool estimate_theta, Basis basis, Vector 
   return fit;
 }
 
+/// Fits the columns that a least-squares fit to the same rows has kept.
+GlmFit fit_after(const LeastSquaresFit& pilot, const GlmPass& pass, const GlmOptions& options) {
+  GlmFit fit =
+      fit_from(likelihood_of(pass, options, pilot), options.estimate_theta, basis_of(pilot));
+  fit.solution.null_space = pilot.null_space;
+  return fit;
+}
+
 GlmPass pass_over(const GlmRows& rows) {
   return [&](const GlmQuery& query) { return glm_pass(rows, query); };
 }
@@ -112,7 +120,7 @@ Separated::Separated(Separation separation)
 GlmFit glm(ExtendedMoments moments, const GlmPass& pass, const GlmOptions& options) {
   const LeastSquaresFit pilot =
       pilot_fit(with_last_response(std::move(moments)), options.intercept);
-  return fit_from(likelihood_of(pass, options, pilot), options.estimate_theta, basis_of(pilot));
+  return fit_after(pilot, pass, options);
 }
 
 GlmFit glm(const GlmRows& rows, const GlmOptions& options) {
@@ -135,9 +143,7 @@ GlmFit glm(const GlmRows& rows, const GlmOptions& options) {
       return fit_from(likelihood_of(pass_over(rows), options, *pilot), options.estimate_theta,
                       rough.basis, rough.theta);
   }
-  const LeastSquaresFit pilot = pilot_fit(data, options.intercept);
-  return fit_from(likelihood_of(pass_over(rows), options, pilot), options.estimate_theta,
-                  basis_of(pilot));
+  return fit_after(pilot_fit(data, options.intercept), pass_over(rows), options);
 }
 
 }  // namespace leastwise

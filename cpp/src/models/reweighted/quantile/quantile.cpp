@@ -19,17 +19,19 @@ std::vector<QuantileFit> quantile(const Dataset& data, const QuantileOptions& op
   const Matrix<double> root = Inverse(solver.gram()).root;
   std::optional<Sandwich> sandwich;
   if (options.errors) sandwich.emplace(design, solver, root);
-  Matrix<double> unknown(root.columns(), root.columns());
-  std::fill_n(unknown.data(), unknown.size(), NAN);
+  Matrix<double> no_meat(root.columns(), root.columns());
+  std::fill_n(no_meat.data(), no_meat.size(), NAN);
 
   std::vector<QuantileFit> fits;
   for (const double q : options.quantiles) {
     const QuantileSolution solution = solver.solve(q);
-    fits.push_back({solution_of(basis, solution.vertex.theta, root, units),
-                    sandwich ? sandwich->meat(solution).value_or(unknown) : unknown,
+    fits.push_back({solution_of(basis, solution.vertex.theta, root, units), no_meat,
+                    Matrix<double>(root.columns(), 0),
                     solution.check_loss / solver.weight() / units.scale});
+    if (sandwich) sandwich->estimate(solution, fits.back());
     Solution& found = fits.back().solution;
     found.rows = data.rows();
+    found.null_space = pilot.null_space;
     found.residual_rms = {std::sqrt(solution.squares / solver.weight()) / units.scale};
     // The vertex's edges carry the rounding of its own rows to θ.
     const Vertex& vertex = solution.vertex;

@@ -2,6 +2,7 @@
 
 #include <numbers>
 
+#include "linalg/ldlt.hpp"
 #include "models/matrix_sums.hpp"
 #include "models/reweighted/newton.hpp"
 
@@ -60,21 +61,38 @@ Sandwich::Sandwich(const Design& design, QuantileSolver& solver, const Matrix<do
   if (design.weighted()) filling_ = symmetric(weighted_gram(design, Vector(design.rank()), square));
 }
 
-std::optional<Matrix<double>> Sandwich::meat(const QuantileSolution& fit) const {
+void Sandwich::estimate(const QuantileSolution& fit, QuantileFit& result) const {
   const double q = fit.quantile, width = bandwidth(q, design_.rows());
-  if (!(q - width < q && q + width > q)) return {};
+  if (!(q - width < q && q + width > q)) return;
   const Vector low = solver_.solve(q - width, &fit).vertex.theta;
   const Vector gap = moved(solver_.solve(q + width, &fit).vertex.theta, -1, low);
   double squares = 0;
   for (Index j = 0; j < design_.rank(); ++j)
     squares += gap[j] * dot(gram_.column(j), gap.data(), design_.rank());
   const double least = 0x1p-26 * std::sqrt(squares / solver_.weight()) + 1e-13 * (norm(low) + 1);
-  const Inverse bread(weighted_gram(design_, gap, [&](Vec w, Vec rise) {
+  Matrix<double> density = weighted_gram(design_, gap, [&](Vec w, Vec rise) {
     return rise > 2 * least ? w / unit_ * (2 * width) / (rise - least) : Vec{};
-  }));
-  if (bread.singular()) return {};
-  const Matrix<double> side = product(product(inverse_root_, bread.root), transposed(bread.root));
-  return product(product(side, filling_), transposed(side), q * (1 - q));
+  });
+  const Index rank = design_.rank();
+  Vector doubt(rank);
+  for (Index j = 0; j < rank; ++j) doubt[j] = 3e-7 * std::sqrt(density(j, j));
+  const Ldlt<double> factor = factorize(std::move(density), rank, doubt, rank);
+  if (factor.kept.empty()) return;
+
+  Matrix<double> filling = filling_;
+  if (!factor.aliased.empty()) {
+    // The rows that alone decide a flat direction add nothing to the variance of the others.
+    Matrix<double> flat(rank, std::ssize(factor.aliased));
+    for (Index k = 0; k < flat.columns(); ++k)
+      std::copy_n(factor.elimination.column(factor.aliased[k]), rank, flat.column(k));
+    const Matrix<double> image = product(filling_, flat),
+                         part = product(image, Inverse(product(transposed(flat), image)).root);
+    add_to(filling, product(part, transposed(part), -1));
+    result.unknown = product(inverse_root_, flat);
+  }
+  const Matrix<double> bread = inverse_root(factor),
+                       side = product(product(inverse_root_, bread), transposed(bread));
+  result.meat = product(product(side, filling), transposed(side), q * (1 - q));
 }
 
 }  // namespace leastwise::reweighted

@@ -1,6 +1,7 @@
 // The standard errors of quantile fits.
 #pragma once
 
+#include "leastwise/quantile.hpp"
 #include "models/reweighted/quantile/solver.hpp"
 
 namespace leastwise::reweighted {
@@ -12,8 +13,8 @@ class Sandwich {
   Sandwich(const Design& design, QuantileSolver& solver, const Matrix<double>& root);
 
   /// Each row's density is the inverse slope of its quantile between two neighbouring fits.
-  /// There is no meat where too many rows have none.
-  std::optional<Matrix<double>> meat(const QuantileSolution& fit) const;
+  /// Sets the meat and the unknown directions of `result`, unless no row has a density.
+  void estimate(const QuantileSolution& fit, QuantileFit& result) const;
 
  private:
   const Design& design_;

@@ -74,6 +74,7 @@ RobustFit robust(const Dataset& data, const RobustOptions& options) {
     fit.solution.root = pilot.root;
     fit.solution.center_root = pilot.center_root;
     fit.solution.unit_errors = pilot.unit_errors;
+    fit.solution.null_space = pilot.null_space;
     return fit;
   });
 }
