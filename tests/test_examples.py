@@ -26,11 +26,13 @@ EXPECTED = {
         1,
     ),
     "galton": (["parents 0.712585 0.0513154", "children 2.1 inches", "parents 1.0 inches"], 1),
+    "insurance": (["theta = 0.80", "visits by 0.66 (0.59 to 0.74)", "each by 1.05"], 0),
     "larger_than_memory": (["dep_delay 1.01888 0.00218583", "origin[LGA] 0.722899 1.56374"], 0),
     "outliers": (
         ["Least squares 5.04", "Huber 2.04", "deviations 1.", "Tukey 1.10", "to 1964, 1965"],
         1,
     ),
+    "penguins": (["rules out a class of 'species'", "of 113 held-out penguins"], 0),
     "physicians": (["= 28.0763", "= 4.31151", "Morgantown", "log(NumBeds) 0.590024 0.0894395"], 3),
 }
 

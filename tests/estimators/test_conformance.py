@@ -12,7 +12,6 @@ from sklearn.utils.estimator_checks import (
 )
 
 import leastwise.sklearn as ours
-from support.versions import is_older_than
 
 every_estimator = pytest.mark.parametrize("name", ours.__all__)
 
@@ -25,9 +24,11 @@ def test_check_estimator_passes(name):
     results = check_estimator(getattr(ours, name)(), on_fail=None)
     unpassed = {r["check_name"]: r["exception"] for r in results if r["status"] != "passed"}
     unpassed.pop("check_array_api_input", None)
-    if name == "LogisticClassifier" and is_older_than("1.7"):
-        # That version's check gives the two fits that it compares different labels.
-        unpassed.pop("check_sample_weight_equivalence_on_dense_data", None)
+    if name == "LogisticClassifier":
+        # These checks have more terms than rows, which only a penalty can fit.
+        for kind in "dense", "sparse":
+            error = unpassed.pop(f"check_sample_weight_equivalence_on_{kind}_data")
+            assert "more terms" in str(error)
     assert len(results) > 40
     assert unpassed == {}
 
@@ -41,10 +42,10 @@ def test_column_names_are_checked(name):
 def test_a_pipeline_is_tuned_in_other_processes(name):
     rng = np.random.default_rng(0)
     X = rng.normal(5, 2, (300, 3))
-    y = rng.poisson(np.exp(1 + 0.2 * X[:, 0]))
+    y = 1 + rng.poisson(np.exp(1 + 0.2 * X[:, 0]))
     model = getattr(ours, name)()
     if is_classifier(model):
-        y = np.where(y > 7, "many", "few")
+        y = np.where(y > 8, "many", "few")
     pipeline, option = make_pipeline(StandardScaler(), model), f"{name.lower()}__fit_intercept"
     parallel, serial = (
         GridSearchCV(pipeline, {option: [False, True]}, cv=3, n_jobs=jobs, error_score="raise")

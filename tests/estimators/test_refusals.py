@@ -14,7 +14,7 @@ import leastwise.sklearn as ours
 from support.versions import is_older_than
 
 X = np.random.default_rng(0).standard_normal((40, 3))
-Y = np.arange(40.0) % 2
+Y = 1 + np.arange(40.0) % 2
 every_estimator = pytest.mark.parametrize("name", ours.__all__)
 
 
@@ -32,16 +32,11 @@ def test_namesakes_have_the_same_parameters_and_defaults(name):
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        *[
-            (kind(positive=True), "cannot honour positive=True")
-            for kind in (
-                ours.LinearRegression,
-                ours.Ridge,
-                ours.Lasso,
-                ours.ElasticNet,
-                ours.LassoCV,
-            )
-        ],
+        (ours.Lasso(positive="yes"), "positive must be True or False"),
+        (ours.LogisticRegression(C=0), "C must be a number above 0"),
+        (ours.LogisticRegression(class_weight="even"), "class_weight must be"),
+        (ours.TweedieRegressor(power=0.5), "needs a power= of 1 or more"),
+        (ours.ElasticNetCV(l1_ratio=[0, 1]), "l1_ratio must be above 0"),
         (ours.RidgeCV(store_cv_results=True), "cannot honour store_cv_results=True"),
         (ours.RidgeCV(scoring="neg_mean_absolute_error"), "scoring must be one of"),
         (ours.RidgeCV(cv=LeaveOneOut()), "R² is undefined"),

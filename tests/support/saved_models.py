@@ -115,6 +115,7 @@ MODELS = {
     "gls_panel": lambda t: lw.gls(
         "y ~ a", t, covariance=lw.AR1(0.5), time="c", panel="firm", step="observed"
     ),
+    "bounded": lambda t: lw.ols("y ~ a + b", t, bounds=(0, None)),
     "moments_arrays": lambda t: lw.Moments().update(arrays(t), targets(t), t["w"]),
     "moments_ordered": lambda t: lw.Moments().update("y ~ a + g", ordered(with_gap(t))),
     "moments_empty": lambda t: lw.Moments(),

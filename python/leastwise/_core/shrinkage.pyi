@@ -19,7 +19,7 @@ class Path(Record):
     levels: Floats
     slopes: Floats
 
-class Standardized:
+class Standardized(Record):
     rows: int
     root_weight: float
     log_weight: float

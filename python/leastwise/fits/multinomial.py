@@ -90,7 +90,8 @@ class MultinomialFit(LikelihoodFit):
         names = tuple(f"{name} of {label}" for label in self.coef_columns for name in self.names)
         schema = Schema(encoder=ArrayEncoder(names=names), intercept=False)
         shared = {field.name: getattr(self, field.name) for field in fields(LikelihoodFit)}
-        return GlmFit(**shared | {"schema": schema, "solution": self.stacked})
+        shared.update(schema=schema, solution=self.stacked)
+        return GlmFit(**shared)
 
     def _by_class(self, values: Floats) -> Floats:
         return values.reshape(self.coef.shape, order="F")

@@ -11,7 +11,7 @@ from ..inputs.time.times import time_options
 from .model import Traits
 from .shrinkage.conjugate_prior import update_prior
 from .shrinkage.default_prior import integrate_scale
-from .shrinkage.spectrum import decompose
+from .shrinkage.spectrum import as_repeated, decompose
 from .shrinkage.training import read_training
 
 
@@ -24,6 +24,7 @@ def bayes(
     prior: NormalInverseGamma | None = None,
     intercept: bool = True,
     weights: Data = None,
+    frequency: Data = None,
     time: Data = None,
     panel: Data = None,
     step: Data = None,
@@ -40,6 +41,7 @@ def bayes(
             scale that is integrated out. An earlier fit's `posterior` continues that fit.
         intercept: Whether to fit a bias. Without one, nothing is centred.
         weights: Inverse variances. A zero weight is the same as deleting the row.
+        frequency: How many times each row occurs.
         time: With `panel` and `step`, as in `ols`: for lags.
         missing: "raise" refuses NaN, the default for arrays. "drop" leaves those rows out.
         progress: Whether each pass over batches shows a bar, as in `ols`.
@@ -51,7 +53,7 @@ def bayes(
             f"{type(prior).__name__}."
         )
     earlier = prior.schema if prior else None
-    options = {"weights": weights, **time_options(time, panel, step)}
+    options = {"weights": weights, "frequency": frequency, **time_options(time, panel, step)}
     training = read_training(X, y, intercept, missing, options, like=earlier, progress=progress)
     if earlier and (training.schema.names != earlier.names or intercept < earlier.intercept):
         raise ValueError(
@@ -59,6 +61,7 @@ def bayes(
             "this fit's are different."
         )
     spectrum = decompose(training, Scaling(intercept=training.schema.intercept, units="norm"))
+    spectrum = as_repeated(spectrum, training)
     if prior is None:
         return integrate_scale(training, spectrum)
     return update_prior(training, spectrum, prior)

@@ -1,5 +1,6 @@
 """The lasso and the elastic net."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,11 +12,12 @@ from .._types import Data, Floats
 from ..fits.shrinkage import CoefficientPath, ElasticNetFit, LassoFit
 from ..inputs.tables import with_data
 from ..inputs.time.times import time_options
+from .bounded import bounded_path, fit_bounded
 from .model import Traits
 from .shrinkage import ridge_path
-from .shrinkage.options import check_l1_ratio, read_candidates, read_scaling
+from .shrinkage.options import check_l1_ratio, read_bounds, read_candidates, read_scaling
 from .shrinkage.products import fit_from_products, refuse_shortcut
-from .shrinkage.spectrum import decompose
+from .shrinkage.spectrum import as_repeated, decompose
 from .shrinkage.training import Training, coefficients, read_training
 from .shrinkage.tuning import choose_by_folds, fold_errors, folds_to_use, require_folds
 
@@ -30,12 +32,14 @@ def elastic_net(
     l1_ratio: float = 0.5,
     intercept: bool = True,
     weights: Data = None,
+    frequency: Data = None,
     time: Data = None,
     panel: Data = None,
     step: Data = None,
     missing: Missing = None,
     standardize: bool = True,
     penalty_factor: Data = None,
+    bounds: Data = None,
     folds: Data = 10,
     rule: Rule = "min",
     seed: int = 0,
@@ -52,12 +56,14 @@ def elastic_net(
         l1_ratio: From 0, which is ridge, to 1, which is the lasso.
         intercept: Whether to fit a bias, which is never penalised.
         weights: Each row's weight. Only their ratios matter.
+        frequency: How many times each row occurs. Its copies share a fold.
         time: With `panel` and `step`, as in `ols`: for lags, and for folds that run forward.
         missing: "raise" refuses NaN, the default for arrays. "drop" leaves those rows out.
         standardize: Whether w is the slopes times their columns' deviations, or the raw slopes.
             The coefficients are in the data's units either way.
         penalty_factor: A multiplier of the penalty for each column, as a sequence or by name.
             Zero frees a column, and infinity leaves it out.
+        bounds: (lower, upper) for the slopes: each a number, a sequence, a dict by name or None.
         folds: A count of folds, "loo", a label for each row, a splitter or (train, test) pairs.
         rule: "min" takes the penalty of least error, and "1se" the largest within one standard
             error of that.
@@ -67,12 +73,14 @@ def elastic_net(
     y = with_data(X, y, data)
     l1_ratio, penalties = check_l1_ratio(l1_ratio), read_candidates(penalty, "penalty")
     dealt = folds_to_use(penalties, folds, rule)
-    sparse = dealt is None and l1_ratio > 0 and bool(penalties)
-    options = {"weights": weights, **time_options(time, panel, step)}
+    sparse = dealt is None and l1_ratio > 0 and bool(penalties) and bounds is None
+    options = {"weights": weights, "frequency": frequency, **time_options(time, panel, step)}
     training = read_training(
         X, y, intercept, missing, options, dealt, seed, progress=progress, sparse=sparse
     )
     scaling = read_scaling(training.schema, standardize, penalty_factor)
+    if bounds is not None:
+        return fit_bounded(training, scaling, bounds, penalties, l1_ratio, rule)
     if dealt is not None:
         require_folds(training, "penalty")
     if training.sample.from_products:
@@ -112,12 +120,14 @@ def lasso(
     penalty: Data = None,
     intercept: bool = True,
     weights: Data = None,
+    frequency: Data = None,
     time: Data = None,
     panel: Data = None,
     step: Data = None,
     missing: Missing = None,
     standardize: bool = True,
     penalty_factor: Data = None,
+    bounds: Data = None,
     folds: Data = 10,
     rule: Rule = "min",
     seed: int = 0,
@@ -132,12 +142,14 @@ def lasso(
         l1_ratio=1.0,
         intercept=intercept,
         weights=weights,
+        frequency=frequency,
         time=time,
         panel=panel,
         step=step,
         missing=missing,
         standardize=standardize,
         penalty_factor=penalty_factor,
+        bounds=bounds,
         folds=folds,
         rule=rule,
         seed=seed,
@@ -154,12 +166,14 @@ def elastic_net_path(
     penalties: Data = None,
     intercept: bool = True,
     weights: Data = None,
+    frequency: Data = None,
     time: Data = None,
     panel: Data = None,
     step: Data = None,
     missing: Missing = None,
     standardize: bool = True,
     penalty_factor: Data = None,
+    bounds: Data = None,
     progress: bool | None = None,
 ) -> CoefficientPath:
     """Fit each of `penalties`, in the order given. The other options are those of `elastic_net`.
@@ -168,10 +182,16 @@ def elastic_net_path(
     """
     y = with_data(X, y, data)
     l1_ratio, given = check_l1_ratio(l1_ratio), read_candidates(penalties, "penalties")
-    options = {"weights": weights, **time_options(time, panel, step)}
+    options = {"weights": weights, "frequency": frequency, **time_options(time, panel, step)}
     training = read_training(X, y, intercept, missing, options, progress=progress)
     scaling = read_scaling(training.schema, standardize, penalty_factor)
-    parts = _solve(training, scaling, l1_ratio, given, with_digits=False)
+    parts: Sequence[_Part | _core.PenaltyPath]
+    if bounds is None:
+        parts = _solve(training, scaling, l1_ratio, given, with_digits=False)
+    else:
+        parts = [
+            bounded_path(training, scaling, read_bounds(bounds, training.schema), given, l1_ratio)
+        ]
     solved, coef = parts[0].penalties, coefficients(parts[0].path, scaling.intercept)
     for part in parts[1:]:
         solved = np.concatenate([solved, part.penalties])
@@ -232,7 +252,7 @@ def _solve_ridge(
 ) -> _Part:
     spectrum = decompose(training, scaling)
     if not len(penalties):
-        penalties = ridge_path.default_penalties(spectrum)
+        penalties = ridge_path.default_penalties(as_repeated(spectrum, training))
     theta, filters = (
         ridge_path.ridge_slopes(spectrum, penalties),
         ridge_path.filters(spectrum, penalties),

@@ -3,10 +3,13 @@
 from dataclasses import replace
 from typing import Literal, overload
 
+import numpy as np
+
 from .. import _core
 from .._options import Missing, check_choice
 from .._types import Data
 from ..errors import AccuracyWarning, report_aliased, report_digits, warn
+from ..fits.bounded import BoundedFit
 from ..fits.grouped import GroupedFit
 from ..fits.least_squares import LeastSquaresFit
 from ..fits.sandwich import ErrorKind, ErrorRequest, request_errors, sandwich
@@ -15,9 +18,11 @@ from ..inputs.tables import with_data
 from ..inputs.time.times import time_options
 from ..sources.opening import open_source
 from ..sources.source import Source
+from .bounded import fit_bounded
 from .grouped import ols_by_group
 from .model import Traits
 from .ols_shortcuts import LeastSquaresShortcuts
+from .shrinkage.training import Training
 from .within import fit_within
 
 Aliased = Literal["drop", "min_norm", "raise"] | None
@@ -68,6 +73,19 @@ def ols(
     progress: bool | None = ...,
     by: Data,
 ) -> GroupedFit: ...
+@overload
+def ols(
+    X: Data,
+    y: Data = ...,
+    *,
+    data: Data = ...,
+    intercept: bool = ...,
+    weights: Data = ...,
+    frequency: Data = ...,
+    missing: Missing = ...,
+    progress: bool | None = ...,
+    bounds: Data,
+) -> BoundedFit: ...
 def ols(
     X: Data,
     y: Data = None,
@@ -88,7 +106,8 @@ def ols(
     solver: Solver = "auto",
     progress: bool | None = None,
     by: Data = None,
-) -> LeastSquaresFit | GroupedFit:
+    bounds: Data = None,
+) -> LeastSquaresFit | GroupedFit | BoundedFit:
     """Fit a linear model by least squares, to `(X, y)`, `(formula, table)` or `Moments`.
 
     The rows may also come in batches: from an iterable, PyArrow, Polars or Dask.
@@ -117,6 +136,8 @@ def ols(
         progress: Whether to show a bar for each pass over batches. By default it appears after a
             few seconds, in a terminal or a notebook.
         by: Columns of labels. Each group of rows gets a fit of its own, in a `GroupedFit`.
+        bounds: (lower, upper) for the slopes: each a number, a sequence, a dict by name or None.
+            The fit then has no standard errors.
     """
     y = with_data(X, y, data)
     if solver != "auto":
@@ -133,6 +154,14 @@ def ols(
         refuse_stream(X, y, 'solver="qr"')
     rereads = request.job if request else None
     source = open_source(X, y, intercept, missing, options, progress, rereads=rereads)
+    if bounds is not None:
+        if request or aliased or solver != "auto" or {"by", "absorb"} & {*source.schema.options}:
+            raise ValueError(
+                "A bounded fit has no standard errors, and its own solver, so bounds= cannot go "
+                "with se=, cluster=, aliased=, solver=, by= or absorbed factors."
+            )
+        scaling = _core.Scaling(intercept=source.schema.intercept, units="norm")
+        return fit_bounded(Training(source), scaling, bounds, np.array(0.0))
     if by is not None:
         return ols_by_group(source, solver, aliased, request)
     if "absorb" in source.schema.options:

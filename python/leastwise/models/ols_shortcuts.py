@@ -57,7 +57,8 @@ def _applies(rows: Rows, loss: str | None, options: Options) -> bool:
     # No refit would look at these.
     check_choice("loss", loss or "squared", LeastSquaresFit.losses)
     request_errors(options.get("se", "classical"), False, options.get("lags"))
-    return "absorb" not in rows.labels and not learns(rows.schema, penalised=False)
+    is_plain = "absorb" not in rows.labels and options.get("bounds") is None
+    return is_plain and not learns(rows.schema, penalised=False)
 
 
 def _follows_from_moments(rows: Rows, folds: Folds, options: Options) -> bool:

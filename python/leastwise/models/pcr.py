@@ -24,6 +24,7 @@ def pcr(
     components: Data = None,
     intercept: bool = True,
     weights: Data = None,
+    frequency: Data = None,
     time: Data = None,
     panel: Data = None,
     step: Data = None,
@@ -44,6 +45,7 @@ def pcr(
             count from 0 to the rank is a candidate.
         intercept: Whether to fit a bias. Without one, nothing is centred.
         weights: Each row's weight, in the components as in the fit. Only their ratios matter.
+        frequency: How many times each row occurs. Its copies share a fold.
         time: With `panel` and `step`, as in `ols`: for lags, and for folds that run forward.
         missing: "raise" refuses NaN, the default for arrays. "drop" leaves those rows out.
         standardize: Whether each column is first divided by its deviation. The coefficients are
@@ -59,7 +61,7 @@ def pcr(
     if given is not None and (given % 1).any():
         raise ValueError(f"components must be a whole number of components, not {components!r}.")
     dealt = folds_to_use(given, folds, rule)
-    options = {"weights": weights, **time_options(time, panel, step)}
+    options = {"weights": weights, "frequency": frequency, **time_options(time, panel, step)}
     training = read_training(X, y, intercept, missing, options, dealt, seed, progress=progress)
     scaling = read_scaling(training.schema, standardize)
     if dealt is not None:

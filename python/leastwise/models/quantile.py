@@ -26,6 +26,7 @@ def quantile(
     q: float | Sequence[float] | Array = 0.5,
     intercept: bool = True,
     weights: Data = None,
+    frequency: Data = None,
     time: Data = None,
     panel: Data = None,
     step: Data = None,
@@ -41,6 +42,7 @@ def quantile(
         q: The quantile, strictly between 0 and 1. A sequence gives `coef` a column for each.
         intercept: Whether to fit a bias.
         weights: Multipliers of each row's loss. A zero weight is the same as deleting the row.
+        frequency: How many times each row occurs.
         time: With `panel` and `step`, as in `ols`: for lags.
         missing: "raise" refuses NaN, the default for arrays. "drop" leaves those rows out.
         se: "nid" gives standard errors that allow each row its own noise, for the price of two
@@ -49,7 +51,7 @@ def quantile(
     y = with_data(X, y, data)
     check_choice("se", se, ("nid", "none"))
     quantiles = _checked_quantiles(q)
-    options = {"weights": weights, **time_options(time, panel, step)}
+    options = {"weights": weights, "frequency": frequency, **time_options(time, panel, step)}
     rows = open_single("quantile", X, y, intercept, missing, options)
     found = _core.quantile(rows, quantiles.ravel(), rows.schema.intercept, se == "nid")
     solutions = [each.solution for each in found]
@@ -90,6 +92,7 @@ def lad(
     data: Data = None,
     intercept: bool = True,
     weights: Data = None,
+    frequency: Data = None,
     time: Data = None,
     panel: Data = None,
     step: Data = None,
@@ -103,6 +106,7 @@ def lad(
         y,
         intercept=intercept,
         weights=weights,
+        frequency=frequency,
         time=time,
         panel=panel,
         step=step,

@@ -6,15 +6,17 @@ from .. import _core
 from .._core import Scaling
 from .._options import Missing, Rule
 from .._types import Data, Floats
+from ..fits.bounded import BoundedFit
 from ..fits.shrinkage import ErrorCurve, RidgeFit
 from ..inputs.folds import DEFAULT_FOLDS, has_times
 from ..inputs.tables import with_data
 from ..inputs.time.times import time_options
+from .bounded import fit_bounded
 from .model import Traits
 from .shrinkage import ridge_path
 from .shrinkage.options import read_candidates, read_scaling
 from .shrinkage.products import PRODUCT_FOLDS, fit_from_products, refuse_shortcut
-from .shrinkage.spectrum import Spectrum, correct_digits, decompose
+from .shrinkage.spectrum import Spectrum, as_repeated, correct_digits, decompose
 from .shrinkage.training import ALL_ROWS, Training, read_training
 from .shrinkage.tuning import choose, choose_by_folds, folds_to_use, require_folds
 
@@ -28,17 +30,19 @@ def ridge(
     penalty: Data = None,
     intercept: bool = True,
     weights: Data = None,
+    frequency: Data = None,
     time: Data = None,
     panel: Data = None,
     step: Data = None,
     missing: Missing = None,
     standardize: bool = True,
     penalty_factor: Data = None,
+    bounds: Data = None,
     folds: Data = "auto",
     rule: Rule = "min",
     seed: int = 0,
     progress: bool | None = None,
-) -> RidgeFit:
+) -> RidgeFit | BoundedFit:
     """Minimise RSS / 2N + penalty · ‖w‖² / 2, on `(X, y)`, `(formula, table)` or `Moments`.
 
     Args:
@@ -49,12 +53,14 @@ def ridge(
             Zero gives the least-squares fit of least norm.
         intercept: Whether to fit a bias, which is never penalised.
         weights: Each row's weight. Only their ratios matter.
+        frequency: How many times each row occurs. Its copies share a fold.
         time: With `panel` and `step`, as in `ols`: for lags, and for folds that run forward.
         missing: "raise" refuses NaN, the default for arrays. "drop" leaves those rows out.
         standardize: Whether w is the slopes times their columns' deviations, or the raw slopes.
             The coefficients are in the data's units either way.
         penalty_factor: A multiplier of the penalty for each column, as a sequence or by name.
             Zero frees a column, and infinity leaves it out.
+        bounds: (lower, upper) for the slopes: each a number, a sequence, a dict by name or None.
         folds: "loo" for exact leave-one-out, which on moments becomes "gcv", generalised
             cross-validation. Or else as in `elastic_net`. "auto" is "loo"; or 10 with `time`; or
             else 5 for more than 4,096 sparse columns.
@@ -69,11 +75,16 @@ def ridge(
         folds = DEFAULT_FOLDS if time is not None or has_times(X) else "loo"
     shortcut = folds if isinstance(folds, str) and folds in ("loo", "gcv") else None
     dealt = folds_to_use(penalties, folds, rule)
-    options = {"weights": weights, **time_options(time, panel, step)}
+    if bounds is not None and shortcut:
+        # A bound makes the fit nonlinear in y, which the shortcuts cannot allow for.
+        shortcut, dealt = None, dealt and 10
+    options = {"weights": weights, "frequency": frequency, **time_options(time, panel, step)}
     training = read_training(
         X, y, intercept, missing, options, None if shortcut else dealt, seed, progress=progress
     )
     scaling = read_scaling(training.schema, standardize, penalty_factor)
+    if bounds is not None:
+        return fit_bounded(training, scaling, bounds, penalties, rule=rule)
     if training.sample.from_products:
         if shortcut and dealt is not None:
             if not is_auto:
@@ -98,7 +109,7 @@ def ridge(
     else:
         spectrum = decompose(training, scaling)
         if penalties is None:
-            penalties = ridge_path.default_penalties(spectrum)
+            penalties = ridge_path.default_penalties(as_repeated(spectrum, training))
         cv = _tune(training, scaling, spectrum, np.unique(penalties)[::-1], shortcut, rule)
         chosen = cv.candidates[[cv.chosen]]
     theta = ridge_path.ridge_slopes(spectrum, chosen)[:, 0]

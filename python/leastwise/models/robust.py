@@ -31,6 +31,7 @@ def robust(
     tuning: float | None = None,
     intercept: bool = True,
     weights: Data = None,
+    frequency: Data = None,
     time: Data = None,
     panel: Data = None,
     step: Data = None,
@@ -48,13 +49,14 @@ def robust(
             4.685 for Tukey's. Less is more robust, and less efficient on normal noise.
         intercept: Whether to fit a bias.
         weights: Inverse variances. A zero weight is the same as deleting the row.
+        frequency: How many times each row occurs.
         time: With `panel` and `step`, as in `ols`: for lags.
         missing: "raise" refuses NaN, the default for arrays. "drop" leaves those rows out.
     """
     y = with_data(X, y, data)
     check_choice("loss", loss, tuple(_USUAL_TUNING))
     constant = _USUAL_TUNING[loss] if tuning is None else _checked_tuning(tuning)
-    options = {"weights": weights, **time_options(time, panel, step)}
+    options = {"weights": weights, "frequency": frequency, **time_options(time, panel, step)}
     rows = open_single("robust", X, y, intercept, missing, options)
     found = _core.robust(rows, loss, constant, rows.schema.intercept)
     fit = RobustFit(

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from .._types import Data
 from ..fits.base import Fit
+from ..fits.penalized_glm import PenalizedGlmFit
 from ..fits.shrinkage import TunedFit
 from .canvas import list_size, new_figure
 from .checks import draw_observed, draw_residuals
@@ -45,7 +46,7 @@ def overview(
         draw_plane(figure.add_subplot(projection="3d"), sample)
         return figure
 
-    tuned = fit if isinstance(fit, TunedFit) and fit.cv is not None else None
+    tuned = fit if isinstance(fit, TunedFit | PenalizedGlmFit) and fit.cv is not None else None
     height = max(list_size(min(len(fit.coef), MOST_TERMS))[1], 6.4 if tuned else 4.4)
     figure = new_figure((10.4, height))
     layout = figure.add_gridspec(2 if tuned else 1, 2)

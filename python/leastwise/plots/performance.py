@@ -11,6 +11,7 @@ from .._types import Array, Data, Floats
 from ..evaluation.candidates import Model
 from ..evaluation.comparison import Comparison
 from ..evaluation.learning_curve import errors_by_size
+from ..fits.penalized_glm import PenalizedGlmFit
 from ..fits.shrinkage import PrincipalComponentFit, TunedFit
 from .canvas import (
     BESIDE,
@@ -30,13 +31,20 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def cv_curve(fit: TunedFit, *, ax: Axes | None = None) -> Axes:
+def cv_curve(fit: TunedFit | PenalizedGlmFit, *, ax: Axes | None = None) -> Axes:
     """Draw the cross-validated error of each penalty or count of components, and the choice."""
-    expect(fit, TunedFit, "a fit from lw.ridge, lw.lasso, lw.elastic_net or lw.pcr")
+    is_glm = isinstance(fit, PenalizedGlmFit)
+    if not is_glm:
+        expect(
+            fit,
+            TunedFit,
+            "a fit from lw.ridge, lw.lasso, lw.elastic_net or lw.pcr, or a penalised GLM",
+        )
     counts, cv = isinstance(fit, PrincipalComponentFit), fit.cv
     name = "components" if counts else "penalty"
     if cv is None:
-        raise ValueError(f"This fit was given its {name}, so it has no curve. Omit {name}=.")
+        advice = "Pass penalty=None." if is_glm else f"Omit {name}=."
+        raise ValueError(f"This fit was given its {name}, so it has no curve. {advice}")
     ax = panel(ax)
     _draw_with_error(ax, cv.candidates, cv.error, cv.se, "E_out ± se")
     chosen = cv.candidates[cv.chosen]
@@ -50,7 +58,8 @@ def cv_curve(fit: TunedFit, *, ax: Axes | None = None) -> Axes:
         penalty_axis(ax, cv.candidates)
     _scale_errors(ax, cv.error)
     legend(ax)
-    return finish(ax, name.capitalize(), "Mean squared error", f"{fit.title}, {cv.method}")
+    error = "Mean deviance" if is_glm else "Mean squared error"
+    return finish(ax, name.capitalize(), error, f"{fit.title}, {cv.method}")
 
 
 def learning_curve(

@@ -43,11 +43,13 @@ class Sample:
     @cached
     def y(self) -> Floats:
         values = self.rows.take(self.rows.y)
+        if self._has_many_classes:
+            return self.pick(values == self.output)
         return self.pick(values if self.fit.schema.many_responses else values.ravel())
 
     @cached
     def fitted(self) -> Floats:
-        return self.fit.inverse_link(self.pick(self.fit.linear_predictor(self.rows)))
+        return self.pick(self.fit.inverse_link(self.fit.linear_predictor(self.rows)))
 
     @cached
     def residuals(self) -> Floats:
@@ -59,7 +61,12 @@ class Sample:
 
     @property
     def is_binary(self) -> bool:
-        return isinstance(self.fit, FamilyFit) and self.fit.family == "binomial"
+        return isinstance(self.fit, FamilyFit) and self.fit.family in ("binomial", "multinomial")
+
+    @property
+    def _has_many_classes(self) -> bool:
+        """A picture then shows one class against the rest."""
+        return bool(self.fit.schema.classes and self.fit.outputs)
 
     @property
     def response(self) -> str:
@@ -67,7 +74,8 @@ class Sample:
         schema = self.fit.schema
         name = plain(schema.responses[self.output if schema.many_responses else 0])
         if schema.classes:
-            return f"P({name} = {plain(schema.classes[1], 20)})"
+            event = schema.classes[self.output if self._has_many_classes else 1]
+            return f"P({name} = {plain(event, 20)})"
         return name
 
     @property
@@ -77,9 +85,11 @@ class Sample:
 
 
 def choose_outputs(fit: Fit, output: Output) -> list[int]:
-    """The columns of `coef` to draw. By default: every quantile, or the first response."""
+    """By default: every quantile, the first response, or the second class."""
     expect(fit, Fit, "a fit of one model (plots.by_group takes one made with by=)")
     names = fit.outputs or fit.schema.responses
+    if output is None and fit.schema.classes and fit.outputs:
+        return [1]
     if output is None:
         return [0] if fit.schema.many_responses else list(range(len(names)))
     if isinstance(output, str) and output in names:

@@ -13,6 +13,7 @@ from .._types import Data, Floats, Integers
 from ..fits.base import Fit
 from ..fits.bayes import BayesFit
 from ..fits.inference import InferenceFit
+from ..fits.multinomial import MultinomialFit
 from ..fits.shrinkage import CoefficientPath
 from ..inputs.mistakes import suggestion
 from ..inputs.reading import reread_rows
@@ -83,10 +84,12 @@ def draw_coefficients(
     """Do what `coefficients` does, for rows that have been read."""
     bias, names = int(fit.schema.intercept), fit.names
     units = _units(fit.schema, rows)[:, None]
-    coef = fit.coef.reshape(len(names), -1)[:, outputs] * units
+    coef = fit.solution.coef[:, outputs] * units
     bounds = np.full((len(names), 2, len(outputs)), np.nan)
     if isinstance(fit, InferenceFit | BayesFit):
         bounds = fit.conf_int(level).reshape(len(names), 2, -1)[:, :, outputs] * units[:, None]
+    elif isinstance(fit, MultinomialFit) and all(outputs):  # the first class is the reference
+        bounds = fit.conf_int(level)[:, :, np.subtract(outputs, 1)] * units[:, None]
     has_intervals = np.isfinite(bounds).any()
     left_out = {j + bias for j in fit.solution.aliased if not fit.coef[j + bias].any()}
     coef[list(left_out)] = np.nan
@@ -137,13 +140,17 @@ def path(
 ) -> Axes:
     """Draw each slope of `elastic_net_path` against the penalty, and name the ten largest.
 
-    Given rows, the slopes are scaled as in `coefficients`.
+    Given rows, the slopes are scaled as in `coefficients`. A multinomial path shows the norm of
+    each column's slopes over the classes.
     """
     expect(path, CoefficientPath, "the result of lw.elastic_net_path")
     schema, order = path.schema, np.argsort(-path.penalties)
     rows = None if X is None else reread_rows(schema, X, y, "drop", {"weights": weights})
     penalties = path.penalties[order]
-    slopes = (path.coef[order] * _units(schema, rows))[:, schema.intercept :]
+    coef = path.coef[order]
+    if coef.ndim == 3:
+        coef = np.linalg.norm(coef, axis=2)
+    slopes = (coef * _units(schema, rows))[:, schema.intercept :]
     sizes = np.abs(slopes).max(axis=0)
     ranked = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     named, others = ranked[:_MOST_NAMED_PATHS], ranked[_MOST_NAMED_PATHS:]

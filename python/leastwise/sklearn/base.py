@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _core
+from .._options import check_switch
 from .._types import Data, Floats
 from ..fits.base import Fit
 from ..inputs.rows import DROP_ADVICE, Rows
@@ -62,13 +63,13 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
     def _keep(self, fits: Sequence[Fit], rows: Rows) -> None:
         if hasattr(self, "feature_names_in_"):
             fits = [reading_by_name(fit) for fit in fits]
-        coef = np.vstack([fit.coef.T for fit in fits])
+        coef = self._coefficients(fits)
         slopes = coef[:, int(rows.schema.intercept) :]
         self.fit_ = fits[0] if len(fits) == 1 else list(fits)
         self.coef_ = slopes if self._is_2d(rows) else slopes[0]
         self.intercept_: Any = 0.0
         if rows.schema.intercept:
-            self.intercept_ = coef[:, 0] if rows.y.ndim == 2 else coef[0, 0]
+            self.intercept_ = coef[:, 0] if rows.y.ndim == 2 or len(coef) > 1 else coef[0, 0]
         # The targets' centres may differ, if only in their last digits.
         center = fits[0].solution.center
         shifts = np.array([center - fit.solution.center for fit in fits])
@@ -76,6 +77,10 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
         self._as_fitted, self._center, self._levels = self._fingerprint(), center, levels
         if hasattr(self, "max_iter"):  # scikit-learn then requires a count; ours is of solves
             self.n_iter_ = 1
+
+    def _coefficients(self, fits: Sequence[Fit]) -> Floats:
+        """Return a row for each linear function, the intercept first."""
+        return np.vstack([fit.coef.T for fit in fits])
 
     def _is_2d(self, rows: Rows) -> bool:
         """Whether `coef_` has a row for each target. The namesakes differ on a y of one column."""
@@ -135,6 +140,12 @@ class WeightedRegressor(Regressor):
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Fit the model, and return this estimator."""
         return self._fit(X, y, sample_weight)
+
+
+def bounds_of(positive: bool) -> tuple[float, None] | None:
+    """Translate `positive=`."""
+    check_switch("positive", positive)
+    return (0, None) if positive else None
 
 
 def read_amounts(given: Data, name: str) -> Floats:

@@ -19,8 +19,8 @@ from .validation import read_training_rows
 class LogisticClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
     """Logistic regression of two classes, as `leastwise.logistic`.
 
-    Firth's penalty is on by default, so that separable data have a fit. For more classes, wrap
-    this in `sklearn.multiclass.OneVsRestClassifier`.
+    Firth's penalty is on by default, so that separable data have a fit. For more classes, or more
+    terms than rows, use `LogisticRegression`.
 
     Attributes:
         classes_: The two labels. The coefficients give the log-odds of the second.
@@ -41,6 +41,11 @@ class LogisticClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
                 raise
             if rows.schema.classes is None:
                 raise _not_binary(y, ValueError("y must hold two classes."))
+            if (terms := self.n_features_in_ + self.fit_intercept) > rows.size:
+                raise ValueError(
+                    f"There are more terms ({terms:,}) than rows (n_samples={rows.size:,}), so a "
+                    "fit needs a penalty. Use leastwise.sklearn.LogisticRegression."
+                )
             self._keep([logistic(rows, firth=self.firth)], rows)
             self.classes_ = np.array(rows.schema.classes, dtype=np.asarray(y).dtype)
             self.intercept_ = np.atleast_1d(self.intercept_)
@@ -87,7 +92,7 @@ def _not_binary(y: Data, error: ValueError) -> ValueError:
         return ValueError(f"Unknown label type: continuous. {error}")
     return ValueError(
         f"Only binary classification is supported: {error}\n"
-        "Wrap the estimator in sklearn.multiclass.OneVsRestClassifier."
+        "Use LogisticRegression, or wrap this in sklearn.multiclass.OneVsRestClassifier."
     )
 
 

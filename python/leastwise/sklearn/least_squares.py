@@ -12,7 +12,7 @@ from ..fits.shrinkage import RidgeFit
 from ..inputs.rows import Rows
 from ..models.ols import ols
 from ..models.ridge import ridge
-from .base import WeightedRegressor, read_amounts
+from .base import WeightedRegressor, bounds_of, read_amounts
 from .kept_moments import (
     KeptMoments,
     is_resolved,
@@ -29,7 +29,7 @@ class _Incremental(WeightedRegressor):
     """A regressor that is a function of the moments, and keeps them."""
 
     multi_output = True
-    refused = ("positive",)
+    positive: bool
 
     _kept: KeptMoments | None
 
@@ -40,15 +40,34 @@ class _Incremental(WeightedRegressor):
         """Solve from float64 moments, unless they are too coarse."""
         raise NotImplementedError
 
+    @property
+    def _alphas(self) -> Floats:
+        return np.zeros(1)
+
+    def _solve_any(self, source: KeptMoments | Rows) -> Sequence[Fit]:
+        return self._bounded(source) if bounds_of(self.positive) else self._solve(source)
+
+    def _bounded(self, source: KeptMoments | Rows, accurate: bool = False) -> Sequence[Fit]:
+        """Solve for positive slopes. If they must be `accurate` and are not, return nothing."""
+        for name in "rank_", "aliased_":
+            self.__dict__.pop(name, None)
+        fits = _ridge_fits(source, self._alphas, bounds_of(self.positive))
+        return [] if accurate and any(fit.aliased or fit.digits < 11 for fit in fits) else fits
+
     def _fit_rows(self, rows: Rows) -> Sequence[Fit]:
         if not is_worth_summarizing(rows):
             self._kept = None
-            return self._solve(rows)
+            return self._solve_any(rows)
         self._kept = summarize(rows, extended=False)
-        if fits := self._solve_if_accurate(self._kept):
+        rough = self._kept
+        if (
+            fits := self._bounded(rough, accurate=True)
+            if self.positive
+            else self._solve_if_accurate(rough)
+        ):
             return fits
         self._kept = summarize(rows, extended=True)
-        return self._solve(self._kept)
+        return self._solve_any(self._kept)
 
     def partial_fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Add a batch of rows. The result is that of `fit` on all the rows so far."""
@@ -64,14 +83,15 @@ class _Incremental(WeightedRegressor):
                     )
                 kept = kept.merge(self._kept)
             self._kept = kept
-            self._keep(self._solve(kept), rows)
+            self._keep(self._solve_any(kept), rows)
         return self
 
 
 class LinearRegression(_Incremental):
     """Ordinary least squares. Where columns are dependent, the slopes of least norm.
 
-    `copy_X`, `tol` and `n_jobs` change nothing, and `positive=True` is refused.
+    `copy_X`, `tol` and `n_jobs` change nothing. With `positive=True` there are no attributes
+    besides the coefficients and `fit_`.
 
     Attributes:
         rank_: The rank of X, after centring if there is an intercept. It is None, as is
@@ -130,8 +150,7 @@ class LinearRegression(_Incremental):
 class Ridge(_Incremental):
     """Minimise ‖y − Xw‖² + alpha · ‖w‖². `alpha` may have an entry for each target.
 
-    `copy_X`, `max_iter`, `tol`, `solver` and `random_state` change nothing, and `positive=True`
-    is refused.
+    `copy_X`, `max_iter`, `tol`, `solver` and `random_state` change nothing.
     """
 
     def __init__(
@@ -186,12 +205,18 @@ class Ridge(_Incremental):
         return fits if all(resolved) else None
 
 
-def _ridge_fits(source: KeptMoments | Rows, alphas: Floats) -> list[RidgeFit]:
+def _ridge_fits(source: KeptMoments | Rows, alphas: Floats, bounds: Data = None) -> list[Any]:
     parts: Sequence[Data] = targets(source) if isinstance(source, Rows) else source.targets()
     if len(alphas) not in (1, len(parts)):
         raise ValueError(f"alpha has {len(alphas)} entries, but there are {len(parts)} targets.")
     penalties = alphas / (total_weight(source) if isinstance(source, Rows) else source.weight)
     return [
-        ridge(part, penalty=penalty, intercept=source.schema.intercept, standardize=False)
+        ridge(
+            part,
+            penalty=penalty,
+            intercept=source.schema.intercept,
+            standardize=False,
+            bounds=bounds,
+        )
         for part, penalty in zip(parts, np.resize(penalties, len(parts)), strict=True)
     ]

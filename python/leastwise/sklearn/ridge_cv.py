@@ -65,7 +65,7 @@ class RidgeCV(WeightedRegressor):
             check_choice("scoring", self.scoring, (_MEAN_SQUARE, _R2))
         if rows.size < 2:
             raise ValueError("Cross-validation needs 2 rows or more, but there is 1 sample.")
-        tuned: list[RidgeFit] = []
+        tuned: list[Any] = []
         if self.cv is None:
             tuned = [ridge(part, penalty=penalties, standardize=False) for part in parts]
             pairs = zip(parts, tuned, strict=True)

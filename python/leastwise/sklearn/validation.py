@@ -50,7 +50,14 @@ def read_features(estimator: Any, X: Data, reset: bool) -> list[Block]:
 
 
 def read_training_rows(
-    estimator: Any, X: Data, y: Data, weights: Data, *, reset: bool = True, binary: bool = False
+    estimator: Any,
+    X: Data,
+    y: Data,
+    weights: Data,
+    *,
+    reset: bool = True,
+    binary: bool = False,
+    event: object = None,
 ) -> Rows:
     """Read the arguments of `fit`. Rows are paired by position, whatever their index."""
     if y is None:
@@ -61,7 +68,7 @@ def read_training_rows(
     check_length("y", len(response), length)
     options = {} if weights is None else {"weights": _weights(weights, length)}
     shape = np.broadcast_to(0.0, (length, estimator.n_features_in_))
-    rows = open_table("fit", shape, response, estimator.fit_intercept, None, options, binary)
+    rows = open_table("fit", shape, response, estimator.fit_intercept, None, options, binary, event)
     schema = rows.schema
     if hasattr(estimator, "feature_names_in_"):
         schema = replace(schema, encoder=ArrayEncoder(names=tuple(estimator.feature_names_in_)))

@@ -12,6 +12,11 @@ namespace leastwise {
 /// Here `lasso` is never empty.
 struct PenaltyWeights : Penalty {
   std::vector<Index> columns = {};  ///< The only ones that may move.
+
+  /// Whether a bound keeps a coefficient from leaving zero in this direction.
+  bool holds_at_zero(Index j, double direction) const {
+    return !lower.empty() && (direction > 0 ? upper[j] : lower[j]) == 0;
+  }
 };
 
 /// A penalty on the way down a path.

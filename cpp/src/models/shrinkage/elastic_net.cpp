@@ -50,7 +50,7 @@ struct Task {
         weights(weights_of(problem, options)),
         gradient(problem.products ? product_gradient(problem, weights) : null_gradient(problem)) {
     for (const Index j : weights.columns)
-      if (weights.lasso[j] > 0)
+      if (weights.lasso[j] > 0 && !weights.holds_at_zero(j, gradient[j]))
         largest_penalty = std::max(largest_penalty, std::abs(gradient[j]) / weights.lasso[j]);
   }
 

@@ -31,6 +31,11 @@ def fit_glm(
         if separation == "raise":
             raise separation_error(source, family, found)
         source, found, separated = drop_separated(source, options, found)
+    if firth and (terms := len(source.schema.names)) > found.solution.n:
+        raise ValueError(
+            f"There are more terms ({terms:,}) than rows ({found.solution.n:,}), so most would be "
+            "dropped whatever they predict. Pass penalty= in place of firth=True."
+        )
     fit = glm_fit(source, options, found, dispersion, separated)
     if not separated:
         reported(fit)

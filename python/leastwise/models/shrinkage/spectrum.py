@@ -1,7 +1,7 @@
 """A standardised problem's principal directions, in which ridge, PCR and Bayes are diagonal."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -77,6 +77,15 @@ class Spectrum:
 def correct_digits(relative_error: float) -> float:
     """Round a bound on the error down to whole digits."""
     return float(min(max(math.floor(-math.log10(relative_error)), 0), 15))
+
+
+def as_repeated(spectrum: Spectrum, training: Training) -> Spectrum:
+    """Count the rows as their frequencies say, and not once each."""
+    if "frequency" not in training.schema.options:
+        return spectrum
+    repeats = training.source.repeats()
+    problem = spectrum.problem.replace(rows=repeats.n, log_weight=repeats.log_weight)
+    return replace(spectrum, problem=problem)
 
 
 def decompose(

@@ -68,7 +68,7 @@ class Training:
             coef=coefficients(chosen, problem.intercept)[0],
             center=chosen.center,
             level=chosen.levels,
-            n=problem.rows,
+            n=self.source.repeats().n if "frequency" in self.schema.options else problem.rows,
             aliased=np.flatnonzero((unit[:-1] == 0) & np.isfinite(problem.penalty_factor)),
             residual_rms=self.sample.errors(chosen, ALL_ROWS),
             total_rms=np.zeros(1) if problem.constant_response else unit[-1:],

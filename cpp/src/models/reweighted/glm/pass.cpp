@@ -59,6 +59,12 @@ GlmTotals find_totals(const GlmRows& rows, const RowModel& model, double referen
 
 SeveralSums find_sums(const Design& design, const RowModel& model, const GlmQuery& query) {
   const Index width = model.traits().predictors, grams = model.curvatures(query.information);
+  const auto rank = static_cast<double>(design.rank());
+  // Each thread holds a few chunks' sums, and the whole information is then factored.
+  if (width > 1)
+    require_memory(
+        static_cast<double>(query.curved * grams) * rank * rank * 8 * (8 + 2 * thread_count()),
+        "the information of so many classes and terms");
   const Several shape{query.points * width, query.curved * grams, query.points + 1, false,
                       query.survey};
   return design.accumulate_several(query.theta, shape, [&](const Batch& batch, double* totals) {

@@ -1,28 +1,8 @@
 #include "kernels/panel.hpp"
 #include "models/reweighted/glm/penalized/loss.hpp"
-#include "models/reweighted/newton.hpp"
 
 namespace leastwise::reweighted {
 namespace {
-
-/// With a ridge alone, a step is one linear solve.
-class RidgeSolver final : public StepSolver {
- public:
-  RidgeSolver(Matrix<double> gram, const Vector& ridge, double penalty) : ridge_(gram.rows()) {
-    for (Index j = 0; j < std::ssize(ridge); ++j) gram(j, j) += ridge_[j] = penalty * ridge[j];
-    inverse_ = Inverse(gram);
-  }
-
-  Vector minimum(const Vector& theta, const Vector& score, double) override {
-    Vector slope = score;
-    for (std::size_t j = 0; j < slope.size(); ++j) slope[j] -= ridge_[j] * theta[j];
-    return moved(theta, 1, inverse_.times(slope));
-  }
-
- private:
-  Vector ridge_;
-  Inverse inverse_;
-};
 
 class ActiveSetSolver final : public StepSolver {
  public:
@@ -83,10 +63,9 @@ class ClassSolver final : public StepSolver {
 class GramCurvature final : public Curvature {
  public:
   GramCurvature(const PenalizedProblem& problem, const PenaltyWeights& weights,
-                std::vector<Matrix<double>> grams)
-      : problem_(problem), weights_(weights), grams_(std::move(grams)) {
-    if (problem.smooth) return;
-    for (const Matrix<double>& gram : std::exchange(grams_, {})) {
+                const std::vector<Matrix<double>>& grams)
+      : problem_(problem), weights_(weights) {
+    for (const Matrix<double>& gram : grams) {
       const Index size = gram.rows();
       Matrix<double>& full = models_.emplace_back().gram = {padded(size + 1), size + 1};
       for (Index j = 0; j < size; ++j)
@@ -96,8 +75,6 @@ class GramCurvature final : public Curvature {
 
   std::unique_ptr<StepSolver> solver(double penalty) const override {
     std::vector<std::unique_ptr<StepSolver>> solvers;
-    for (const Matrix<double>& gram : grams_)
-      solvers.push_back(std::make_unique<RidgeSolver>(gram, weights_.ridge, penalty));
     for (const Quadratic& model : models_)
       solvers.push_back(std::make_unique<ActiveSetSolver>(model, weights_, penalty));
     return by_class(problem_, std::move(solvers));
@@ -106,8 +83,7 @@ class GramCurvature final : public Curvature {
  private:
   const PenalizedProblem& problem_;
   const PenaltyWeights& weights_;
-  std::vector<Matrix<double>> grams_;  // If the penalty is smooth.
-  std::vector<Quadratic> models_;      // Otherwise.
+  std::vector<Quadratic> models_;
 };
 
 class GramLoss final : public SmoothLoss {
@@ -180,7 +156,7 @@ class GramLoss final : public SmoothLoss {
     // Nothing else says which class an unpenalised coefficient moves in. This holds the first's.
     for (Index j = 0; j < problem_.basis.rank() && joint_ && classes > 1; ++j)
       if (!problem_.is_penalized(j)) blocks[0](j, j) *= 2;
-    return std::make_shared<GramCurvature>(problem_, weights_, std::move(blocks));
+    return std::make_shared<GramCurvature>(problem_, weights_, blocks);
   }
 
   const PenalizedProblem& problem_;

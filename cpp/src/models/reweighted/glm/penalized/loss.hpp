@@ -1,6 +1,7 @@
 // The smooth part of a penalised problem, as Newton's method sees it.
 #pragma once
 
+#include "linalg/products.hpp"
 #include "models/reweighted/glm/penalized/problem.hpp"
 
 namespace leastwise::reweighted {
@@ -48,6 +49,10 @@ class SmoothLoss {
 /// Curvatures are Grams, from passes over rows that may live anywhere. Both of these refer to the
 /// problem. A pass over rows that are not `in_memory` is taken to cost more than any arithmetic.
 std::unique_ptr<SmoothLoss> gram_loss(const PenalizedProblem& problem, Index rows, bool in_memory);
+
+/// Forms no Gram. It also refers to the rows, whose predictors have these spreads.
+std::unique_ptr<SmoothLoss> product_loss(const PenalizedProblem& problem, const GlmRows& rows,
+                                         const Spreads& spreads);
 
 /// Solves for each class by itself, with its own block of the curvature.
 std::unique_ptr<StepSolver> by_class(const PenalizedProblem& problem,

@@ -14,15 +14,11 @@ namespace {
 using namespace reweighted;
 using Kind = GlmQuery::Kind;
 
-/// Of the predictors, and then the response.
-struct ColumnSpreads {
-  Vector mean;
-  Vector deviation;
-};
+// Spreads here are those of the predictors, and then the response.
 
 template <class Scalar>
-ColumnSpreads spreads_from(const Moments<Scalar>& moments) {
-  ColumnSpreads spreads;
+Spreads spreads_from(const Moments<Scalar>& moments) {
+  Spreads spreads;
   for (Index j = 0; j < moments.width(); ++j) {
     const double mean = moments.mean[j].high / moments.scale[j];
     const double deviation =
@@ -33,6 +29,17 @@ ColumnSpreads spreads_from(const Moments<Scalar>& moments) {
         deviation > moments.noise[j] * std::hypot(mean, deviation) ? deviation : 0);
   }
   return spreads;
+}
+
+Index thin_columns(const Dataset& data) {
+  return std::ranges::count_if(data.table.columns,
+                               [](const Column& x) { return x.codes || x.sparse; });
+}
+
+/// Whether products with the design are likely to cost less than its Gram's factorisations.
+bool is_wide(const Dataset& data) {
+  const Index p = data.predictors();
+  return p > 4000 || thin_columns(data) > 1000 || (p > 400 && p > data.rows());
 }
 
 /// The fit of the bias and the offset alone. It also checks the responses.
@@ -53,13 +60,15 @@ Optimum fit_null(const Likelihood& likelihood, Index predictors) {
 class PathSolver {
  public:
   /// `rows` is null unless they are in memory.
-  PathSolver(const Likelihood& likelihood, const GlmPathOptions& options,
-             const ColumnSpreads& spreads, const GlmRows* rows)
+  PathSolver(const Likelihood& likelihood, const GlmPathOptions& options, const Spreads& spreads,
+             const GlmRows* rows)
       : rows_(rows),
         null_(fit_null(likelihood, std::ssize(spreads.mean) - 1)),
         problem_(likelihood, options, std::span(spreads.mean).first(spreads.mean.size() - 1),
                  spreads.deviation, null_.totals.weight),
-        loss_(gram_loss(problem_, static_cast<Index>(null_.totals.rows), rows)) {}
+        loss_(rows && is_wide(rows->data)
+                  ? product_loss(problem_, *rows, spreads)
+                  : gram_loss(problem_, static_cast<Index>(null_.totals.rows), rows)) {}
 
   const Optimum& null() const { return null_; }
   const PenalizedProblem& problem() const { return problem_; }
@@ -75,6 +84,7 @@ class PathSolver {
       const Index j = i % rank;
       if (!problem_.is_penalized(j)) continue;
       if (!weights.ridge.empty()) ridge.push_back(weights.ridge[j]);
+      if (weights.holds_at_zero(j, score[i])) continue;
       // A ridge never reaches zero, so it starts where its slopes are negligible.
       top =
           std::max(top, std::abs(score[i]) / std::max(weights.lasso[j],
@@ -144,7 +154,7 @@ class PathSolver {
   /// A few steps on a sample of the rows, if they are many.
   Vector rough_start(double penalty) const {
     const Index terms = problem_.basis.rank();
-    if (!rows_ || !merits_rough_fit(rows_->data.rows(), terms)) return {};
+    if (!rows_ || is_wide(rows_->data) || !merits_rough_fit(rows_->data.rows(), terms)) return {};
     const std::vector<Index> some =
         stored_sample(rows_->data.table, rough_fit_rows(rows_->data.rows(), terms));
     const GlmRows sample{with_rows(rows_->data, some), rows_->offset};
@@ -256,7 +266,7 @@ void check(const GlmPathOptions& options, Index predictors) {
         "A multinomial path takes the softmax link, positive penalties and no bounds.");
 }
 
-GlmPath solve_path(const ColumnSpreads& spreads, const GlmPass& pass, const GlmRows* rows,
+GlmPath solve_path(const Spreads& spreads, const GlmPass& pass, const GlmRows* rows,
                    const GlmPathOptions& options) {
   check(options, std::ssize(spreads.mean) - 1);
   GlmPath result{options.penalties, {}, {}, {}, options.family};
@@ -331,7 +341,11 @@ std::vector<double> path_deviances(const GlmRows& rows, const Family& family, co
 
 GlmPath glm_path(const GlmRows& rows, const GlmPathOptions& options) {
   const GlmPass pass = [&](const GlmQuery& query) { return glm_pass(rows, query); };
-  return solve_path(spreads_from(compute_moments<double>(rows.data)), pass, &rows, options);
+  // The pass for the moments is the quicker one while their Gram costs no more than reading.
+  const Dataset& data = rows.data;
+  return solve_path(data.predictors() < 150 ? spreads_from(compute_moments<double>(data))
+                                            : spreads_of(data.table, data.weights),
+                    pass, &rows, options);
 }
 
 GlmPath glm_path(const ExtendedMoments& moments, const GlmPass& pass,
