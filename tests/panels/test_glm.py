@@ -80,6 +80,13 @@ def test_rows_that_two_factors_fit_perfectly_together_are_dropped():
     assert_allclose(fit.coef, lw.poisson("count ~ x | firm + year", D).coef, 1e-9)
 
 
+def test_such_rows_are_found_where_they_weigh_little_in_a_large_panel():
+    table = panel("mobility", 20_000)
+    bridge = table[:3].assign(worker=[0, 9000, 9000], firm=9000, count=[0, 1, 2])
+    fit = lw.poisson("count ~ x | worker + firm", pd.concat([table, bridge]))
+    assert fit.n_singletons == 1 + lw.poisson("count ~ x | worker + firm", table).n_singletons
+
+
 def test_separation_by_a_predictor_is_raised_or_dropped():
     table = D.assign(s=np.sqrt(D.firm) + ((D["count"] == 0) & (D.year == 1)) * D.w)
     with pytest.raises(lw.SeparationError, match="'s'"):

@@ -184,7 +184,8 @@ Absorption Absorber::absorb(const LevelGraph& graph, LevelSums sums, const Absor
 }
 
 Absorption absorb(const LevelGraph& graph, LevelSums sums, const Absorption* earlier) {
-  return Absorber().absorb(graph, std::move(sums), earlier);
+  // Sums of residuals have far less rounding than those of the columns.
+  return Absorber().absorb(graph, std::move(sums), earlier, earlier ? 1e-13 : Absorber::tight);
 }
 
 }  // namespace leastwise

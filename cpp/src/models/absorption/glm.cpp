@@ -145,11 +145,12 @@ class Iteration {
     constexpr Index most_iterations = 200;
     // Without the true second derivative, steps shrink only by a steady factor.
     const bool quadratic = model_->traits().convex;
-    double previous = HUGE_VAL;
+    double previous = HUGE_VAL, tolerance = 1e-5;
     bool was_tight = false;
     for (Index iteration = 1; iteration <= most_iterations && loss_ < HUGE_VAL;
          ++iteration, ++iterations_) {
-      const double tolerance = std::clamp(1e-4 * previous * previous, Absorber::tight, 1e-5);
+      // It never loosens, which would hide the long steps of rows that weigh little.
+      tolerance = std::clamp(1e-4 * previous * previous, Absorber::tight, tolerance);
       const bool tight = tolerance == Absorber::tight;
       const Point step = newton_step(tolerance);
       predict(point_.plus(1, step), trial_);
