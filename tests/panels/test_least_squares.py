@@ -215,6 +215,22 @@ def test_a_response_that_the_effects_explain_has_zero_slopes():
     assert fit.r2 == 1
 
 
+@pytest.mark.parametrize("effects", ["g + year", "worker + year"])
+def test_a_variance_that_is_zero_by_construction_is_nan(effects):
+    table = (
+        D.assign(g=D.worker % 2).eval("treated = g * (year > 2)").sample(frac=0.9, random_state=0)
+    )
+    with pytest.warns(lw.InferenceWarning, match="zero by construction"):
+        assert np.isnan(lw.ols(f"y ~ treated | {effects}", table, cluster="g").se).all()
+
+
+def test_a_term_is_tested_as_it_is_beside_dummies():
+    fit = lw.ols("y ~ C(year) * x + v | firm", D)
+    full = lw.ols("y ~ C(year) * x + v + C(firm)", D)
+    for term in "year", "x", "year:x":
+        assert fit.test(term).statistic == pytest.approx(full.test(term).statistic, rel=1e-9)
+
+
 def test_a_frequency_is_the_same_as_repeating_the_row():
     table = pd.concat([D, D[:2].assign(worker=[900, 901])], ignore_index=True)
     table["k"] = [*np.arange(600) % 3, 1, 2]

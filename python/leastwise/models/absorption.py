@@ -16,10 +16,11 @@ import numpy as np
 
 from .. import _core
 from .._types import Data, Floats, Integers
-from ..errors import report_aliased, report_digits
+from ..errors import report_aliased, report_digits, silenced
 from ..fits.base import Fit
 from ..fits.estimates import along_rows
 from ..fits.fixed_effects import Absorbed
+from ..fits.meat import lost_errors, report_lost
 from ..fits.sandwich import ErrorRequest, Errors, Scores, sandwich
 from ..inputs.formula.pile import Pile
 from ..inputs.labels import Labels
@@ -91,7 +92,17 @@ class Within:
             power = 1 if request.kind == "HC3" else 0.5
             scores = partial(_with_level_leverage, scores, self.absorption.level_weights, power)
         rank = solution.rank + max(self.connections.rank(counted), 1)
-        return sandwich(source, solution.replace(rank=rank), scores, request)
+        with silenced():
+            errors = sandwich(source, solution.replace(rank=rank), scores, request)
+        if not errors.limits:
+            return errors
+        # What is left of a variance that is zero by construction includes the effects' error.
+        of_slopes = self.absorption.error[: len(solution.center)] * solution.unit_errors
+        floor = solution.n * np.nansum(np.square(of_slopes * solution.root_weight))
+        limits = [replace(own, floor=own.floor + floor * bool(own.floor)) for own in errors.limits]
+        errors = replace(errors, limits=tuple(limits))
+        report_lost(source.schema, lost_errors(solution, errors.meats()), errors.lost_cause)
+        return errors
 
 
 def absorb(

@@ -10,11 +10,12 @@ import numpy as np
 from .. import _core
 from .._options import Missing, check_choice
 from .._types import Data
-from ..errors import listing
+from ..errors import listing, silenced
 from ..fits.fixed_effects import Absorbed
 from ..fits.hypotheses import HypothesisTest, refer
 from ..fits.instrumented import InstrumentedFit
 from ..fits.least_squares import LeastSquaresFit
+from ..fits.meat import lost_errors, report_lost
 from ..fits.sandwich import ErrorKind, Errors, request_errors, sandwich
 from ..inputs.formula.encoder import TableEncoder
 from ..inputs.formula.sections import Sectioned
@@ -96,10 +97,11 @@ def iv(
         if request is None:
             return Errors()
         rows = mapped(source, change, stage.schema) if change else source
-        if within is None:
-            return sandwich(rows, stage.solution, stage.scores, request)
-        rows = within.residualised(rows, responses=change is None)
-        return within.sandwich(rows, stage.solution, stage.scores, request)
+        if within:
+            rows = within.residualised(rows, responses=change is None)
+        with silenced():  # a stage's columns are not the fit's, so the fit reports for itself
+            add_up = within.sandwich if within else sandwich
+            return add_up(rows, stage.solution, stage.scores, request)
 
     structural = LeastSquaresFit(
         schema=source.schema,
@@ -133,6 +135,8 @@ def iv(
         sargan=_test(structural.by_output(found.overidentified_share) * solution.n, spare),
     )
     absorption.report(fit, aliased)
+    if fit.errors.limits:
+        report_lost(fit.schema, lost_errors(solution, fit.errors.meats()), fit.errors.lost_cause)
     return fit
 
 

@@ -211,6 +211,7 @@ class Iteration {
     fit.iterations = iterations_;
 
     Solution& solution = fit.solution = within_;
+    solution.null_space = null_space_;
     solution.digits = digits();
     std::copy(point_.slopes.begin(), point_.slopes.end(), solution.coefficients.data());
     solution.root_weight = std::sqrt(weight_);
@@ -268,6 +269,7 @@ class Iteration {
     graph_ = level_graph(data, factors_);
     within_ = regress(data, graph_, absorber_, absorption_);
     aliased_ = within_.aliased;
+    null_space_ = within_.null_space;
     const Point guess = point_of(absorption_, within_);
     point_ = {model_->predictor(typical), std::vector<double>(x_.width()),
               std::vector<double>(offsets_.back())};
@@ -487,6 +489,7 @@ class Iteration {
   LeastSquaresFit within_;
   std::vector<double> within_size_;
   std::vector<Index> aliased_, overlap_aliased_;
+  NullSpace null_space_;
 };
 
 void fit_rows(const GlmRows& rows, Factors factors, const GlmOptions& options,

@@ -123,6 +123,7 @@ void move_forward(Solution& fit, Index count) {
   rotate(fit.center.data() + p);
   rotate(fit.unit_errors.data() + terms);
   for (Index& j : fit.aliased) j = (j + count) % p;
+  for (Index& j : fit.null_space.columns) j = (j + count) % p;
   std::sort(fit.aliased.begin(), fit.aliased.end());
 }
 
@@ -144,6 +145,7 @@ Solution widened(const Solution& fit, const Indices& places, const Columns& all)
     wide.unit_errors[to] = fit.unit_errors[from];
   }
   for (Index& j : wide.aliased) j = places[j];
+  for (Index& j : wide.null_space.columns) j = places[j];
   return wide;
 }
 
@@ -242,6 +244,7 @@ TwoStageFit two_stage_least_squares(ExtendedMoments moments, const TwoStageOptio
   }
   second.total_rms = ordinary.total_rms;
   second.center = ordinary.center;
+  second.null_space = ordinary.null_space;
   fit.projected = widened(second, w + x, all);
   fit.first_stage = widened(fit.first_stage, wz, all);
   project_root(fit, x, all);
