@@ -215,11 +215,9 @@ def test_a_response_that_the_effects_explain_has_zero_slopes():
     assert fit.r2 == 1
 
 
-@pytest.mark.parametrize("effects", ["g + year", "worker + year"])
+@pytest.mark.parametrize("effects", ["g + post", "worker + year"])
 def test_a_variance_that_is_zero_by_construction_is_nan(effects):
-    table = (
-        D.assign(g=D.worker % 2).eval("treated = g * (year > 2)").sample(frac=0.9, random_state=0)
-    )
+    table = D.assign(g=D.worker % 2, post=D.year > 2).eval("treated = g * post")
     with pytest.warns(lw.InferenceWarning, match="zero by construction"):
         assert np.isnan(lw.ols(f"y ~ treated | {effects}", table, cluster="g").se).all()
 

@@ -145,7 +145,7 @@ class InferenceFit(Fit):
             reasons.append("Aliased columns have no standard errors.")
         if self._is_rounding.any():
             reasons.append("In an exact fit, a coefficient that is only rounding has no test.")
-        lost = np.isnan(self.se).reshape(len(self.se), -1).any(axis=1)
+        lost = np.isnan(self.se).any(axis=tuple(range(1, self.se.ndim)))
         if (lost := lost & ~np.isnan(self.solution.unit_errors)).any():
             reasons.append(describe_lost(self.schema, lost, self._lost_cause))
         return reasons
