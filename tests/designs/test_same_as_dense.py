@@ -142,6 +142,7 @@ def test_an_eliminated_fit_has_the_intervals_tests_and_diagnostics_of_a_dense_on
     found, expected = lw.ols("y ~ x + g + t", table), lw.ols(X, y)
     assert_close(found.solution.root, expected.solution.root)
     assert found.test().statistic == pytest.approx(expected.test().statistic, 1e-9)
+    assert str(expected.test()) in str(found.summary())
     bands = (fit.predict(x, interval="confidence") for fit, x in ((found, table), (expected, X)))
     assert_close(*(band.upper - band.lower for band in bands), 1e-9)
     assert_close(found.diagnostics(table).leverage, expected.diagnostics(X, y).leverage)

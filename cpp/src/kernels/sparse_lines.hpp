@@ -13,8 +13,7 @@ struct TypedLines {
         indices(static_cast<const Integer*>(lines.indices)),
         values(static_cast<const Value*>(lines.values)) {}
 
-  /// Σ value · v[index] along line i, or the same of the values' squares.
-  template <bool Squared = false>
+  /// Σ value · v[index] along line i.
   LEASTWISE_INLINE double dot(Index i, const double* v) const {
     // Several sums hide the latency of each.
     double sums[4] = {};
@@ -23,24 +22,19 @@ struct TypedLines {
     for (; k + 4 <= end; k += 4) {
       LEASTWISE_UNROLL
       for (int s = 0; s < 4; ++s)
-        sums[s] = simd::multiply_add(at<Squared>(k + s), v[indices[k + s]], sums[s]);
+        sums[s] = simd::multiply_add(at(k + s), v[indices[k + s]], sums[s]);
     }
-    for (; k < end; ++k) sums[0] = simd::multiply_add(at<Squared>(k), v[indices[k]], sums[0]);
+    for (; k < end; ++k) sums[0] = simd::multiply_add(at(k), v[indices[k]], sums[0]);
     return (sums[0] + sums[1]) + (sums[2] + sums[3]);
   }
 
-  /// Adds `factor` times line i, or times its squares, to `out`.
-  template <bool Squared = false>
+  /// Adds `factor` times line i to `out`.
   LEASTWISE_INLINE void add_line(Index i, double factor, double* out) const {
     for (Index k = starts[i], end = starts[i + 1]; k < end; ++k)
-      out[indices[k]] = simd::multiply_add(at<Squared>(k), factor, out[indices[k]]);
+      out[indices[k]] = simd::multiply_add(at(k), factor, out[indices[k]]);
   }
 
-  template <bool Squared>
-  LEASTWISE_INLINE double at(Index k) const {
-    const double value = values[k];
-    return Squared ? value * value : value;
-  }
+  LEASTWISE_INLINE double at(Index k) const { return values[k]; }
 
   const Integer* starts;
   const Integer* indices;

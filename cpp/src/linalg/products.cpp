@@ -86,15 +86,13 @@ Spreads spreads_of(const Table& x, const std::optional<Column>& weights) {
   const double total = sum_of(shares.data(), x.rows);
 
   const SparseColumns sparse(x, {});
-  Vector sums(sparse.matrix().columns()), squares = sums;
-  sparse.add_cross(shares.data(), sums.data());
-  sparse.add_cross(shares.data(), squares.data(), true);
+  const Matrix<double> sums = sparse.power_sums(shares.data());
   Spreads spreads{Vector(x.width()), Vector(x.width())};
   std::vector<Index> left;
   for (Index j = 0; j < x.width(); ++j) {
     const Index k = sparse.place(j);
-    const double mean = k < 0 ? not_a_number : sums[k] / total,
-                 variance = k < 0 ? not_a_number : squares[k] / total - mean * mean;
+    const double mean = k < 0 ? not_a_number : sums(0, k) / total,
+                 variance = k < 0 ? not_a_number : sums(1, k) / total - mean * mean;
     if (k >= 0 && mean == 0 && variance == 0) continue;
     if (!(variance > 1e-200 && variance < 1e200 &&
           mean * mean <= most_offset * most_offset * variance)) {
@@ -206,13 +204,12 @@ Vector Products::gram_times(std::span<const double> weights, std::span<const dou
 
 Spreads Products::spreads(std::span<const double> weights) const {
   const double total = sum_of(weights.data(), rows_);
-  Vector sums(sparse_.matrix().columns()), squares = sums;
-  sparse_.add_cross(weights.data(), sums.data());
-  sparse_.add_cross(weights.data(), squares.data(), true);
+  const Matrix<double> sums = sparse_.power_sums(weights.data());
   Spreads spreads{Vector(width(), 1.0), Vector(width())};
   for (Index j = intercept_; j < width(); ++j) {
     if (place(j) < 0) continue;
-    const double mean = sums[place(j)] / total, variance = squares[place(j)] / total - mean * mean;
+    const double mean = sums(0, place(j)) / total,
+                 variance = sums(1, place(j)) / total - mean * mean;
     spreads.mean[j] = mean * scale_[j] - offset_[j];
     if (variance > 1e-12 * mean * mean) spreads.deviation[j] = std::sqrt(variance) * scale_[j];
   }
@@ -237,11 +234,12 @@ double Products::stored_dot(Index j, const double* v) const {
 void Products::add_stored(Index j, double factor, const double* weights, double* v) const {
   if (place(j) < 0) {
     const double* const column = dense_column(j);
-    for (Index i = 0; i < rows_; ++i) v[i] += factor * weights[i] * column[i];
+    for (Index i = 0; i < rows_; ++i) v[i] += factor * (weights ? weights[i] : 1) * column[i];
     return;
   }
   visit_lines(sparse_.matrix().by_columns(), [&](const auto lines) {
     const double scaled = factor * scale_[j];
+    if (!weights) return lines.add_line(place(j), scaled, v);
     for (Index k = lines.starts[place(j)], end = lines.starts[place(j) + 1]; k < end; ++k) {
       const Index i = lines.indices[k];
       v[i] = simd::multiply_add(scaled * lines.values[k], weights[i], v[i]);

@@ -26,9 +26,11 @@ class SparseColumns {
   Index place(Index j) const { return places_[j]; }
   const SparseMatrix& matrix() const { return packed_ ? *packed_ : *borrowed_; }
 
-  /// Adds X v to `out`, or Xᵀ v, or the same of the squares of X's entries.
+  /// Adds X v to `out`, or Xᵀ v.
   void add_times(const double* v, double* out) const;
-  void add_cross(const double* v, double* out, bool squared = false) const;
+  void add_cross(const double* v, double* out) const;
+  /// Σ w x and Σ w x², as a pair for each column of the matrix.
+  Matrix<double> power_sums(const double* weights) const;
   /// Sets `rows` to weights · (rows + X v), and adds Xᵀ rows to `out`.
   void add_gram_times(const double* v, const double* weights, double* rows, double* out) const;
 
@@ -67,7 +69,7 @@ class Products {
   void prepare_columns() const { sparse_.matrix().by_columns(); }
   /// Σ stored · v, down column j, which is not the bias.
   double stored_dot(Index j, const double* v) const;
-  /// Adds factor · weights · stored to v.
+  /// Adds factor · weights · stored to v. Null weights are ones.
   void add_stored(Index j, double factor, const double* weights, double* v) const;
 
  private:

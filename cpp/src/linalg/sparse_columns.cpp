@@ -8,33 +8,33 @@
 namespace leastwise {
 namespace {
 
-/// Runs `add(part, sums)` on each part of the lines with sums of its own, and adds them to `out`.
+/// Runs `add(part, sums)` on each part of the lines with `size` sums of its own, and adds them to
+/// `out`.
 template <class Add>
-void sum_across(const Lines& lines, double* out, const Add& add) {
+void sum_across(const Lines& lines, Index size, double* out, const Add& add) {
   const LineParts parts(lines);
   if (parts.count() == 1) return add(0, lines.count, out);
-  const Index stride = padded(lines.length);
+  const Index stride = padded(size);
   const Scratch sums((parts.count() - 1) * stride);
   parallel_for(parts.count(), [&](Index part) {
     double* const own = part == 0 ? out : sums.data() + (part - 1) * stride;
-    if (part > 0) std::fill_n(own, lines.length, 0.0);
+    if (part > 0) std::fill_n(own, size, 0.0);
     add(parts.first(part), parts.last(part), own);
   });
   for (Index part = 1; part < parts.count(); ++part)
-    for (Index j = 0; j < lines.length; ++j) out[j] += sums.data()[(part - 1) * stride + j];
+    for (Index j = 0; j < size; ++j) out[j] += sums.data()[(part - 1) * stride + j];
 }
 
-template <bool Squared>
 void multiply(const Lines& lines, bool along, const double* v, double* out) {
   visit_lines(lines, [&](const auto typed) {
     if (!along)
-      return sum_across(lines, out, [=](Index first, Index last, double* sums) {
-        for (Index i = first; i < last; ++i) typed.template add_line<Squared>(i, v[i], sums);
+      return sum_across(lines, lines.length, out, [=](Index first, Index last, double* sums) {
+        for (Index i = first; i < last; ++i) typed.add_line(i, v[i], sums);
       });
     const LineParts parts(lines, 0);
     parallel_for(parts.count(), [&](Index part) {
       for (Index i = parts.first(part), last = parts.last(part); i < last; ++i)
-        out[i] += typed.template dot<Squared>(i, v);
+        out[i] += typed.dot(i, v);
     });
   });
 }
@@ -95,13 +95,39 @@ SparseColumns::SparseColumns(const Table& x, const std::vector<std::uint8_t>& le
 }
 
 void SparseColumns::add_times(const double* v, double* out) const {
-  multiply<false>(matrix().stored(), matrix().order() == SparseMatrix::Order::by_rows, v, out);
+  multiply(matrix().stored(), matrix().order() == SparseMatrix::Order::by_rows, v, out);
 }
 
-void SparseColumns::add_cross(const double* v, double* out, bool squared) const {
-  (squared ? multiply<true> : multiply<false>)(matrix().stored(),
-                                               matrix().order() == SparseMatrix::Order::by_columns,
-                                               v, out);
+void SparseColumns::add_cross(const double* v, double* out) const {
+  multiply(matrix().stored(), matrix().order() == SparseMatrix::Order::by_columns, v, out);
+}
+
+Matrix<double> SparseColumns::power_sums(const double* weights) const {
+  const Lines& lines = matrix().stored();
+  Matrix<double> sums(2, matrix().columns());
+  visit_lines(lines, [&](const auto typed) {
+    const auto add = [=](Index k, double weight, double* pair) {
+      const double term = weight * typed.at(k);
+      pair[0] += term;
+      pair[1] += term * typed.at(k);
+    };
+    if (matrix().order() == SparseMatrix::Order::by_rows)
+      return sum_across(lines, sums.size(), sums.data(), [=](Index first, Index last, double* own) {
+        for (Index i = first; i < last; ++i)
+          for (Index k = typed.starts[i], end = typed.starts[i + 1]; k < end; ++k)
+            add(k, weights[i], own + 2 * Index{typed.indices[k]});
+      });
+    const LineParts parts(lines, 0);
+    parallel_for(parts.count(), [&](Index part) {
+      for (Index j = parts.first(part), last = parts.last(part); j < last; ++j) {
+        double pair[2] = {};
+        for (Index k = typed.starts[j], end = typed.starts[j + 1]; k < end; ++k)
+          add(k, weights[typed.indices[k]], pair);
+        std::copy_n(pair, 2, sums.column(j));
+      }
+    });
+  });
+  return sums;
 }
 
 void SparseColumns::add_gram_times(const double* v, const double* weights, double* rows,
@@ -112,12 +138,13 @@ void SparseColumns::add_gram_times(const double* v, const double* weights, doubl
     return add_cross(rows, out);
   }
   visit_lines(matrix().stored(), [&](const auto typed) {
-    sum_across(matrix().stored(), out, [=](Index first, Index last, double* sums) {
-      for (Index i = first; i < last; ++i) {
-        rows[i] = weights[i] == 0 ? 0 : weights[i] * (rows[i] + typed.dot(i, v));
-        if (rows[i] != 0) typed.add_line(i, rows[i], sums);
-      }
-    });
+    sum_across(matrix().stored(), matrix().columns(), out,
+               [=](Index first, Index last, double* sums) {
+                 for (Index i = first; i < last; ++i) {
+                   rows[i] = weights[i] == 0 ? 0 : weights[i] * (rows[i] + typed.dot(i, v));
+                   if (rows[i] != 0) typed.add_line(i, rows[i], sums);
+                 }
+               });
   });
 }
 

@@ -6,6 +6,7 @@
 #include "kernels/double_double.hpp"
 #include "kernels/row_products.hpp"
 #include "kernels/survey.hpp"
+#include "linalg/products.hpp"
 
 namespace leastwise {
 namespace {
@@ -159,6 +160,28 @@ class CentredProduct {
   std::vector<double> at_center_;
 };
 
+/// The same straight from a sparse matrix that is the whole table, in either orientation. Returns
+/// false for any other table, and where centring afterwards would cancel digits.
+bool from_sparse_matrix(const Table& x, const LinearFunction& h, double* out) {
+  const SparseMatrix* const matrix = x.width() > 0 ? x.columns[0].sparse : nullptr;
+  if (!matrix || x.selection || x.width() != matrix->columns()) return false;
+  for (Index j = 0; j < x.width(); ++j)
+    if (x.columns[j].sparse != matrix || x.columns[j].level != j || x.columns[j].effects)
+      return false;
+  const SparseColumns columns(x, {});
+  for (Index k = 0; k < std::ssize(h.level); ++k) {
+    const double* const slopes = h.slopes + k * h.slope_stride;
+    double* const values = out + k * x.rows;
+    double terms = 0, size = 0;
+    for (Index j = 0; j < x.width(); ++j) terms += std::abs(h.center[j] * slopes[j]);
+    std::fill_n(values, x.rows, -dot(h.center.data(), slopes, x.width()));
+    columns.add_times(slopes, values);
+    for (Index i = 0; i < x.rows; ++i) size += std::abs(values[i]);
+    if (!(terms * static_cast<double>(x.rows) <= 256 * size)) return false;
+  }
+  return true;
+}
+
 /// Runs `complete(response, first, rows, values)` on each part of the centred product, and returns
 /// whether all results are finite.
 template <class Complete>
@@ -184,6 +207,8 @@ bool evaluate(const Table& x, const LinearFunction& h, double* out, const Comple
             finish(first, rows);
           });
         });
+  } else if (from_sparse_matrix(x, h, out)) {
+    Chunk{0, x.rows, 4096}.for_each_panel(finish);
   } else {
     const CentredProduct product(x, h);
     product.sweep(least_chunk_rows).for_each([&](const Chunk& chunk) {

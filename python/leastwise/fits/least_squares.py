@@ -12,6 +12,7 @@ from ..saving import saved
 from .diagnostics import Diagnostics, diagnose
 from .estimates import along_rows
 from .fixed_effects import refuse_leverages
+from .hypotheses import HypothesisTest, refer
 from .inference import InferenceFit
 from .meat import rounding_of
 from .sandwich import Scores
@@ -127,6 +128,14 @@ class LeastSquaresFit(InferenceFit):
         constant = ["A constant response has no R²."] * bool(np.isnan(self.r2).any())
         return super().nan_reasons + constant
 
+    def _test_all_slopes(self) -> HypothesisTest:
+        """With classical errors the sums of squares suffice, so a large factor is not expanded."""
+        is_plain = self.errors.meat is None and not self.absorbed and np.all(self.sigma > 0)
+        if not (is_plain and len(self.solution.level_root)):
+            return self.test()
+        squares = np.maximum(1 / self._unexplained - 1, 0) * self.df_resid
+        return refer(squares, self.rank - self.schema.intercept, self.df_resid)
+
     def _facts(self) -> dict[str, Any]:
         facts = super()._facts()
         shared = self.solution.min_norm and self.solution.rank < len(self.coef)
@@ -137,6 +146,6 @@ class LeastSquaresFit(InferenceFit):
         if self.absorbed:
             facts["Within R²"] = self.r2_within
         if self.solution.rank > self.schema.intercept and not shared:
-            lines = self.test().lines()
+            lines = self._test_all_slopes().lines()
             facts["All slopes zero"] = lines if self.outputs else lines[0]
         return facts | {"Log-likelihood": self.loglik, "AIC": self.aic, "BIC": self.bic}

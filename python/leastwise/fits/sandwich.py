@@ -106,6 +106,7 @@ def sandwich(
     request: ErrorRequest,
 ) -> Errors:
     """Make one pass over the rows that `solution` was fitted to, and more if the meat cancels."""
+    solution = solution.expanded()
     found = _sum_meat(source, scores, request, solution)
     meats = np.moveaxis(found.meat, 2, 0)
     errors = Errors(

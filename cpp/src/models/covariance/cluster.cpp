@@ -2,6 +2,7 @@
 // each cluster instead of once for each row.
 #include "kernels/gram.hpp"
 #include "kernels/level_sums.hpp"
+#include "models/covariance/non_zeros.hpp"
 #include "models/covariance/whitener.hpp"
 #include "models/selections.hpp"
 
@@ -9,6 +10,7 @@ namespace leastwise {
 
 Matrix<double> cluster_sums(const Table& x, std::span<const double> center, const double* scores,
                             const std::int32_t* clusters, Index count) {
+  if (suits_non_zeros(x)) return cluster_sums_from_non_zeros(x, center, scores, clusters, count);
   const Reader reader(x, center);
   const CodedFactor factor{clusters, count};
   return sum_by_level({x.rows, {}}, {&factor, 1}, 1 + x.width(), reader,

@@ -1,5 +1,6 @@
 // HC0 to HC3 (White 1980; MacKinnon and White 1985).
 #include "kernels/gram.hpp"
+#include "models/covariance/non_zeros.hpp"
 #include "models/covariance/whitener.hpp"
 
 namespace leastwise {
@@ -24,6 +25,16 @@ void leverage_factors(const double* scores, const RowMeatOptions& options, Index
 
 Matrix<double> row_meat(const Table& x, const Whitening& whitening, const double* scores,
                         const RowMeatOptions& options) {
+  if (whitening.rank() > 0 && suits_non_zeros(x)) {
+    std::vector<double> factors(scores, scores + x.rows);
+    if (options.leverage_power > 0) {
+      row_variances(x, whitening, nullptr, factors.data());
+      leverage_factors(scores, options, 0, x.rows, factors.data());
+    }
+    for (Index i = 0; options.frequency && i < x.rows; ++i)
+      factors[i] *= std::sqrt(options.frequency[i]);
+    if (auto meat = meat_from_non_zeros(x, whitening, factors.data())) return std::move(*meat);
+  }
   const Whitener whitener(whitening);
   const Index width = whitener.width(), rank = whitener.rank();
   const Reader reader(x, whitening.center);

@@ -82,6 +82,8 @@ Solver::Solver(const Quadratic& loss, std::span<const double> theta)
     : loss_(loss),
       first_(loss.z.intercept()),
       weight_(sum_of(loss.weights)),
+      equal_weights_(std::ranges::adjacent_find(loss.weights, std::not_equal_to{}) ==
+                     loss.weights.end()),
       spreads_(loss.z.spreads(loss.weights)),
       mean_(theta.size()),
       curvature_(theta.size()),
@@ -108,6 +110,10 @@ void Solver::refresh() {
     const Vector change = loss_.z.times(step);
     for (std::size_t i = 0; i < scores_.size(); ++i) scores_[i] -= loss_.weights[i] * change[i];
   }
+  find_gradient();
+}
+
+void Solver::find_gradient() {
   gradient_ = loss_.z.cross(scores_);
   score_sum_ = first_ ? std::exchange(gradient_[0], 0) : 0;
   for (std::size_t j = 0; j < mean_.size(); ++j) gradient_[j] -= mean_[j] * score_sum_;
@@ -203,6 +209,12 @@ double Solver::column_gradient(Index j) const {
   return loss_.z.stored_dot(j, scores_.data()) - (mean_[j] + loss_.z.offset(j)) * score_sum_;
 }
 
+/// Adds factor · weights · (what is stored of column j).
+void Solver::add_column(Index j, double factor, Vector& rows) const {
+  if (equal_weights_) return loss_.z.add_stored(j, factor * loss_.weights[0], nullptr, rows.data());
+  loss_.z.add_stored(j, factor, loss_.weights.data(), rows.data());
+}
+
 /// Minimises along each column in turn, and returns the worst violation that it met.
 double Solver::sweep(const Penalty& penalty, const std::vector<Index>& columns) {
   check_interrupt();
@@ -213,7 +225,7 @@ double Solver::sweep(const Penalty& penalty, const std::vector<Index>& columns) 
     if (step == 0) continue;
     worst = std::max(worst, along.violation(best));
     theta_[j] = best;
-    loss_.z.add_stored(j, -step, loss_.weights.data(), scores_.data());
+    add_column(j, -step, scores_);
     score_sum_ -= step * weight_ * (mean_[j] + loss_.z.offset(j));
   }
   return worst;
@@ -245,7 +257,7 @@ Vector Solver::free_step(const Penalty& penalty, const std::vector<Index>& free,
     rows.assign(loss_.z.rows(), 0);
     double sum = 0;
     for (Index k = 0; k < count; ++k) {
-      loss_.z.add_stored(free[k], direction[k], loss_.weights.data(), rows.data());
+      add_column(free[k], direction[k], rows);
       sum += direction[k] * weight_ * stored_mean(k);
     }
     Vector image(count);
@@ -280,7 +292,7 @@ void Solver::accelerate(const Penalty& penalty, const std::vector<Index>& column
     for (Index k = 0; k < count; ++k) {
       const Coordinate along(*this, penalty, free[k]);
       step[k] = along.smooth_part(share * full[k]);
-      loss_.z.add_stored(free[k], step[k], loss_.weights.data(), rows.data());
+      add_column(free[k], step[k], rows);
       sum += step[k] * weight_ * (mean_[free[k]] + loss_.z.offset(free[k]));
       rise += step[k] * (along.ridge * step[k] / 2 - downhill[k]);
     }
@@ -305,14 +317,18 @@ double Solver::descend(const Penalty& penalty, double tolerance) {
   constexpr Index most_rounds = 2000, most_sweeps = 50;
   std::vector<Index> working;
   double least = HUGE_VAL;
-  for (Index round = 0, stalls = 0; round < most_rounds; ++round, refresh()) {
+  for (Index round = 0, stalls = 0; round < most_rounds; ++round) {
+    // A few rounds leave too little rounding in the scores to matter.
+    if (round > 0) round % 4 ? find_gradient() : refresh();
     working.clear();
+    bool is_complete = true;
     double violation = 0;
     for (Index j = first_; j < std::ssize(theta_); ++j) {
       const Coordinate along(*this, penalty, j);
       const double best = along.best(gradient_[j]);
       if (std::isnan(best)) give_up();
       if (best != along.value || along.is_free()) working.push_back(j);
+      is_complete &= best == along.value || along.is_free();
       violation = std::max(violation, along.violation(best));
     }
     const double limit = std::max(tolerance, rounding());
@@ -320,9 +336,9 @@ double Solver::descend(const Penalty& penalty, double tolerance) {
     if (violation <= limit || (stalls > 3 && violation <= 1000 * rounding())) return violation;
     least = std::min(least, violation);
 
-    // The first rounds may still lack columns, so their solutions need few digits.
+    // While columns are still entering, a solution needs few digits.
     double worst = sweep(penalty, working);
-    const double goal = std::max(limit / 2, 1e-4 * std::min(worst, violation));
+    const double goal = std::max(limit / 2, is_complete ? 0 : 1e-3 * std::min(worst, violation));
     working = free_among(penalty, working);
     for (Index sweeps = 0, slow = 0; worst > goal && sweeps < most_sweeps; ++sweeps) {
       const double last = std::exchange(worst, sweep(penalty, working));

@@ -50,6 +50,8 @@ class Solver {
   class Coordinate;
 
   void refresh();
+  void find_gradient();
+  void add_column(Index j, double factor, Vector& rows) const;
   double rounding() const;
   Vector curvature_times(Vector direction) const;
   double minimize_smooth(const Penalty& penalty, const Vector& preconditioner, double tolerance);
@@ -63,6 +65,7 @@ class Solver {
   Quadratic loss_;
   Index first_;    ///< The first column that is not the bias.
   double weight_;  ///< Σ weights.
+  bool equal_weights_;
   double score_norm_ = 0;
   Spreads spreads_;
   // For each column. With a bias, it is centred on its weighted mean, which takes the bias's place.

@@ -130,7 +130,7 @@ Path solve_product_path(const Standardized& problem, const PenaltyWeights& weigh
       error = solver->solve_nearest(norm_of_slopes(problem), tolerance);
     } else {
       // From far above, nearly every column would enter at once.
-      while (!penalty.lasso.empty() && (top /= 30) > 3 * penalties[k])
+      while (!penalty.lasso.empty() && (top /= 30) > 10 * penalties[k])
         solver->solve(penalty_at(problem, weights, top), stone_tolerance);
       solver->solve(penalty, tolerance);
       top = penalties[k];

@@ -49,8 +49,8 @@ Sample::Sample(std::vector<Dataset> batches, const std::int32_t* folds, Index co
   from_products_ = batches_.size() == 1 && wants_products(data().table);
   // Copying the rows costs about as much as the Gram of 500 columns, and may be much larger.
   const Index p = data().predictors(), small_copy = std::max<Index>(10 * p * p, 1 << 25);
-  const bool skip_gram = sparse && batches_.size() == 1 && p > 750 && rows * p < small_copy &&
-                         !Layout(data().table).any_sparse();
+  const bool skip_gram = sparse && tall() && batches_.size() == 1 && p > 750 &&
+                         rows * p < small_copy && !Layout(data().table).any_sparse();
   if (tall() && !skip_gram) {
     read_moments<double>();
     return;
