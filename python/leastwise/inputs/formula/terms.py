@@ -40,7 +40,7 @@ def of_columns(names: Sequence[str], response: str | None, intercept: bool) -> F
 
 
 # Parsing is a third of a small fit, whose target in bench/tables needs this. The key is only text.
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=64, typed=True)  # `Sectioned` text is equal to plain text
 def expand(text: str, available: tuple[str, ...], intercept: bool) -> Formula:
     """Expand a formula, in which a dot stands for the `available` columns but the response."""
     left, right = parse(text)
