@@ -20,6 +20,7 @@ SUITES = (
     "sparse",
     "streams",
     "grouped",
+    "rolling",
     "estimators",
 )
 

@@ -33,6 +33,7 @@ EXPECTED = {
         1,
     ),
     "penguins": (["rules out a class of 'species'", "of 113 held-out penguins"], 0),
+    "rolling_betas": (["food 0.29 in 2002 1.09 in 1975", "1,371 of 1,548 have a fit"], 1),
     "physicians": (["= 28.0763", "= 4.31151", "Morgantown", "log(NumBeds) 0.590024 0.0894395"], 3),
 }
 

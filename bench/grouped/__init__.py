@@ -27,7 +27,7 @@ def polars_ols(table: pl.DataFrame, predictors: list[str]) -> Contender:
     return Contender(lambda: table.group_by("group").agg(fit), coefficients)
 
 
-def race(n: int, p: int, groups: int, shuffled: bool) -> Race:
+def race(n: int, p: int, groups: int, shuffled: bool, se: str = "classical") -> Race:
     rng = np.random.default_rng(0)
     X, labels = rng.standard_normal((n, p)), np.arange(n) * groups // n
     if shuffled:
@@ -35,7 +35,7 @@ def race(n: int, p: int, groups: int, shuffled: bool) -> Race:
     y = (X * rng.standard_normal((groups, p))[labels]).sum(axis=1) + rng.standard_normal(n)
     predictors = [f"x{j}" for j in range(p)]
     table = pl.DataFrame(X, predictors, orient="row").with_columns(y=y, group=labels)
-    ours = Contender(lambda: lw.ols("y ~ .", table, by="group"), lambda fits: fits.coef)
+    ours = Contender(lambda: lw.ols("y ~ .", table, by="group", se=se), lambda fits: fits.coef)
     return Race(ours, {"polars-ols": partial(polars_ols, table, predictors)})
 
 
@@ -49,3 +49,8 @@ def cases() -> Iterator[Case]:
         for shuffled in (False, True):
             name = f"{groups:,} groups in {n:,} × {p}, {'shuffled' if shuffled else 'sorted'}"
             yield Case(name, partial(race, n, p, groups, shuffled), target)
+    # The peer gives no errors.
+    for se in ("HC1", "HAC"):
+        yield Case(
+            f"10,000 groups in 1,000,000 × 5, {se}", partial(race, 10**6, 5, 10_000, False, se), 10
+        )

@@ -48,6 +48,14 @@ def serial(n: int, p: int, order: str) -> Race:
     return Race(ours, {"statsmodels": partial(peers.statsmodels_glsar, X, y)})
 
 
+def panel_errors(se: str, firms: int, days: int) -> Race:
+    X, y = make_rows(firms * days, 5, "F")
+    day, firm = np.divmod(np.arange(firms * days), firms)
+    options = {"se": se, "lags": peers.LAGS, "time": day, "panel": firm}
+    ours = Contender(lambda: lw.ols(X, y, **options).se)
+    return Race(ours, {"pyfixest": partial(peers.pyfixest_panel, se, X, y, day, firm)})
+
+
 def known(n: int, p: int) -> Race:
     X, y = make_rows(n, p, "C")
     covariance = 1 / (1 + np.abs(np.subtract.outer(np.arange(n), np.arange(n))))
@@ -69,6 +77,8 @@ def cases() -> Iterator[Case]:
             yield Case(f"{name} {shape}", race, target if large else None, tolerance=None)
         if order == "C":
             yield Case(f"diagnostics {shape}", partial(diagnosing, n, p), 2)
+    for se in ("HAC", "driscoll-kraay"):
+        yield Case(f"{se} 500 series × 2,000 days × 5", partial(panel_errors, se, 500, 2000), 2)
     # GLSAR drops the first row and estimates ρ by moments, so it agrees only to sampling error.
     for n, p, order, target in [
         (1_000_000, 5, "C", 15),

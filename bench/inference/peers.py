@@ -25,6 +25,24 @@ def pyfixest_errors(kind: str, X: np.ndarray, y: np.ndarray, groups: np.ndarray)
     return Contender(lambda: pyfixest.feols(formula, table, vcov=vcov, **options).se())
 
 
+def pyfixest_panel(
+    se: str, X: np.ndarray, y: np.ndarray, day: np.ndarray, firm: np.ndarray
+) -> Contender:
+    import pandas as pd
+    import pyfixest
+
+    table = pd.DataFrame(X).add_prefix("x")
+    formula = "y ~ " + " + ".join(table)
+    table = table.assign(y=y, day=day, firm=firm)
+    options = {
+        "vcov": "NW" if se == "HAC" else "DK",
+        "vcov_kwargs": {"time_id": "day", "panel_id": "firm", "lag": LAGS},
+        "ssc": pyfixest.ssc(k_adj=False, G_adj=False),
+        "copy_data": False,
+    }
+    return Contender(lambda: pyfixest.feols(formula, table, **options).se().to_numpy())
+
+
 def statsmodels_errors(kind: str, X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> Contender:
     from statsmodels.regression.linear_model import OLS
 

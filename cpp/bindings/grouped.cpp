@@ -18,6 +18,10 @@ void check(const GroupedFit& fit) {
                     empty_or(fit.rows, count) && empty_or(fit.rank, count);
   for (const auto* values : {&fit.residual_rms, &fit.total_rms, &fit.root_weight, &fit.digits})
     consistent &= empty_or(*values, count);
+  consistent &=
+      std::ssize(fit.null_groups) == fit.null_space.size() &&
+      std::ranges::is_sorted(fit.null_groups) &&
+      std::ranges::all_of(fit.null_space.columns, [&](Index j) { return j < fit.center.rows(); });
   if (!consistent) throw py::value_error("The shapes of the groups' parts do not match.");
 }
 
@@ -32,7 +36,9 @@ void register_groups(py::module_& module) {
       .field("residual_rms", &GroupedFit::residual_rms)
       .field("total_rms", &GroupedFit::total_rms)
       .field("root_weight", &GroupedFit::root_weight)
-      .field("digits", &GroupedFit::digits);
+      .field("digits", &GroupedFit::digits)
+      .field("null_space", &GroupedFit::null_space)
+      .field("null_groups", &GroupedFit::null_groups);
   Record<GroupRoots>(module, "GroupRoots").field("values", &GroupRoots::values);
   module.def("least_squares_by_group",
              [](py::handle rows, const Codes& groups, Index count, bool intercept,
@@ -63,7 +69,16 @@ void register_groups(py::module_& module) {
              });
 }
 
-void register_errors(py::module_& module) {
+void register_inference(py::module_& module) {
+  module.def("estimable_by_group",
+             [](py::handle blocks, const Codes& groups, const GroupedFit& fit) {
+               const Table x = table_of(blocks);
+               const auto codes = view_of(groups);
+               py::array_t<bool> result(x.rows);
+               bool* out = result.mutable_data();
+               without_gil([&] { estimable_by_group(x, codes, fit, out); });
+               return result;
+             });
   module.def("influence_sums", [](py::handle rows, const Codes& groups, const GroupedFit& fit,
                                   const GroupRoots& roots, const Codes& cells, Index count,
                                   const py::object& leverage_power, const py::object& frequency) {
@@ -89,7 +104,7 @@ void register_errors(py::module_& module) {
              });
 }
 
-const Registration groups(register_groups), errors(register_errors);
+const Registration groups(register_groups), inference(register_inference);
 
 }  // namespace
 }  // namespace leastwise::bindings

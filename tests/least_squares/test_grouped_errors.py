@@ -86,7 +86,7 @@ def test_a_group_of_fewer_rows_than_terms_keeps_nothing_of_them(tmp_path):
 def test_a_variance_that_is_zero_by_construction_is_nan():
     table = table_of().assign(pair=lambda d: np.where(d.g == "low", d.h, d.firm.astype(str)))
     with pytest.warns(
-        lw.LeastwiseWarning, match="1 of 3 groups, such as 'low'.* zero by construction"
+        lw.InferenceWarning, match="1 of 3 groups, such as 'low'.* zero by construction"
     ):
         fits = lw.ols("y ~ h", table, by="g", cluster="pair")
     assert fits.status == ["ok", "ok", "no standard errors"]
@@ -98,3 +98,33 @@ def test_a_small_but_real_variance_keeps_its_digits():
     y = rng.standard_normal(400) * np.where(h, 1, 1e-9)
     fits = lw.ols(h, y, by=np.zeros(400), se="HC0")
     assert fits.se[0, 0] == pytest.approx(y[h == 0].std() / np.sqrt(200), rel=1e-6)
+
+
+def test_a_group_predicts_only_what_its_own_rows_determine(tmp_path):
+    table = {"g": list("aaaabbbb"), "h": list("uuvvuuuu"), "y": [1, 3, 11, 13, 4, 6, 4, 6]}
+    for data in table, iter([pd.DataFrame(table)]):
+        with pytest.warns(lw.AliasedWarning, match="1 of 2 groups"):
+            lw.ols("y ~ h", data, by="g").save(tmp_path / "fits", inference=False)
+        with pytest.warns(lw.AliasedWarning, match="NaN in row 3"):
+            found = lw.load(tmp_path / "fits").predict({"g": list("aabb"), "h": list("uvuv")})
+        assert_allclose(found, [2, 12, 5, np.nan])
+
+
+@pytest.mark.parametrize("options", [{"se": "HC1"}, {"se": "HAC"}, {"cluster": "firm"}])
+def test_a_row_that_is_fitted_exactly_gives_no_variance_to_its_own_term(options):
+    table = table_of((60, 60, 60)).assign(
+        lone=lambda d: d.groupby("g", observed=True).cumcount() == 3
+    )
+    with pytest.warns(lw.InferenceWarning, match="3 of 3 groups"):
+        fits = lw.ols("y ~ h + lone", table, by="g", **options)
+    assert set(fits.status) == {"no standard errors: 'lone[True]'"}
+    with pytest.warns(lw.InferenceWarning):
+        assert_allclose(fits.se[0], lw.ols("y ~ h + lone", table[table.g == "top"], **options).se)
+
+
+def test_groups_with_a_factor_of_many_levels_get_their_own_errors():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"g": np.arange(4000) // 2000, "k": np.arange(4000) % 250})
+    table = table.assign(x=rng.standard_normal(4000), y=rng.standard_normal(4000))
+    fits = lw.ols("y ~ x + C(k)", table, by="g", se="HC2")
+    assert_allclose(fits.se[1], lw.ols("y ~ x + C(k)", table[2000:], se="HC2").se, rtol=1e-9)

@@ -76,6 +76,7 @@ def test_cross_validation_and_comparison_run_forward():
     ):
         found = lw.cross_validate(model, "y ~ a", table, time="t", folds=4, weights="w")
         assert found.value == pytest.approx(refitted(model, "y ~ a", table, pairs))
+        assert found.n == sum(len(test) for _, test in pairs)
     both = lw.compare(["y ~ a", "y ~ b"], table, time="t", folds=4, weights="w")
     assert_allclose(both.e_out, [refitted(lw.ols, f, table, pairs) for f in ("y ~ a", "y ~ b")])
 

@@ -100,3 +100,16 @@ def test_a_doubtful_step_is_asked_for_only_where_it_is_needed(times, message):
 def test_bad_times_are_refused(times, options, message):
     with pytest.raises(ValueError, match=message):
         lw.ols("y ~ lag(x)", table_at(times), time="t", **options)
+
+
+def test_series_that_are_out_of_phase_ask_for_their_step():
+    rng, firm, year = np.random.default_rng(0), *np.divmod(np.arange(120), 10)
+    table = {"firm": firm, "year": year, "end": (12 * year + firm).astype("M8[M]")}
+    table |= {"x": rng.standard_normal(120), "y": rng.standard_normal(120)}
+    options = {"panel": "firm", "se": "HAC"}
+    with pytest.raises(
+        ValueError, match="multiples of 1 month, but the rows of a series are seldom"
+    ):
+        lw.ols("y ~ x", table, time="end", **options)
+    fit = lw.ols("y ~ lag(x)", table, time="end", step="1 year", **options)
+    assert_allclose(fit.se, lw.ols("y ~ lag(x)", table, time="year", **options).se)

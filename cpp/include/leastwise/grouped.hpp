@@ -13,6 +13,8 @@ struct GroupedFit {
   Matrix<double> unit_errors;
   std::vector<double> level, residual_rms, total_rms, root_weight, digits;
   std::vector<Index> rows, rank;
+  NullSpace null_space = {};            ///< The vectors of all groups that dropped a column.
+  std::vector<Index> null_groups = {};  ///< Each vector's group, in increasing order.
 
   /// A view for `predict_by_group`, valid while this fit lives.
   LinearFunction function() const {
@@ -65,5 +67,9 @@ Matrix<double> bartlett_squares(const double* terms, Index height, const Timelin
 /// `h` has a centre, a level and slopes for each group in turn.
 void predict_by_group(const Table& x, std::span<const std::int32_t> groups, const LinearFunction& h,
                       double* out);
+
+/// Does `estimable_rows` for each row, by its own group's null space.
+void estimable_by_group(const Table& x, std::span<const std::int32_t> groups, const GroupedFit& fit,
+                        bool* out);
 
 }  // namespace leastwise

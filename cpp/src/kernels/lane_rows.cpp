@@ -67,7 +67,7 @@ void LaneRows::load() {
   Vec zero{};
   for (Index k = 0; k < steps; ++k) {
     const Vec weight = data_.weights ? weights[k] * scales_.weights : simd::broadcast(1);
-    weights[k] = (positions[k] != none) & (weight > 0) ? weight : Vec{};
+    weights[k] = ((positions[k] != none) & (weight > 0)) ? weight : Vec{};
     Vec sum{};
     for (Index j = 0; j < width_; ++j) sum += values_[j * stride_ + k];
     zero += sum * 0.0;

@@ -1,8 +1,9 @@
-from .._types import Array, Floats, Integers
+from .._types import Array, Floats, Integers, Mask
 from ..inputs.rows import Block, Encoder, Rows
 from ..inputs.time.timeline import Timeline
 from .moments import Moments
 from .records import Record
+from .solution import NullSpace
 
 # The fields of `Solution`, with a last axis for the group.
 class GroupedSolution(Record):
@@ -16,6 +17,8 @@ class GroupedSolution(Record):
     total_rms: Floats
     root_weight: Floats
     digits: Floats
+    null_space: NullSpace
+    null_groups: Integers
 
 class GroupRoots(Record):
     values: Floats = ...
@@ -48,3 +51,4 @@ def influence_sums(
     /,
 ) -> Floats: ...
 def bartlett_squares(terms: Floats, timeline: Timeline, lags: Integers, /) -> Floats: ...
+def estimable_by_group(x: list[Block], groups: Integers, solution: GroupedSolution, /) -> Mask: ...

@@ -107,7 +107,8 @@ class GlmFit(LikelihoodFit, InferenceFit):
     ) -> GlmDiagnostics:
         """Check the fit against its own rows, given as `(X, y)` or as a table."""
         refuse_leverages(self.absorbed)
-        options = {"weights": weights, "frequency": frequency, "offset": offset, "cluster": None}
+        options = {"weights": weights, "frequency": frequency, "offset": offset}
+        options |= dict.fromkeys(("cluster", "time", "panel"))
         rows = self.rows_as_fitted(X, y, "drop" if self.n_dropped else None, options)
         if self.separated:
             raise ValueError(

@@ -16,13 +16,15 @@ from ..inputs.reading import reread_rows
 from ..inputs.rows import Block, Schema
 from ..inputs.tables import Table
 from ..saving import save, saved
+from .estimability import blank_rows
 from .frames import make_frame
 from .summary import Section, Summary, table_cells
 
 saved(
     "grouped_solution",
-    "coef center level",
+    "coef center level null_space null_groups",
     inference="unit_errors n rank residual_rms total_rms root_weight digits",
+    optional="null_space null_groups",
 )(_core.GroupedSolution)
 
 
@@ -212,7 +214,10 @@ class GroupedFit(ArrayRecord):
             raise ValueError(
                 f"The fit has no group {label}, which is in {describe_rows(row, unseen.sum())}."
             )
-        return _core.predict_by_group(self.schema.encoder, x, groups, self.solution)
+        values = _core.predict_by_group(self.schema.encoder, x, groups, self.solution)
+        if len(self.solution.null_groups):
+            blank_rows(values, _core.estimable_by_group(x, groups, self.solution), "prediction")
+        return values
 
     @cached
     def places(self) -> dict[tuple[Any, ...], int]:

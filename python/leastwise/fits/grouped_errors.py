@@ -30,7 +30,7 @@ class GroupErrors(NamedTuple):
     kind: str
     values: Floats
     vanished: Mask
-    """Where the variance is zero by construction, so that the error is NaN."""
+    """Where the variance is zero by construction, or rests on a row that is fitted exactly."""
 
 
 @dataclass(frozen=True)
@@ -74,9 +74,11 @@ def group_errors(source: Source, scorer: EachGroup, request: ErrorRequest) -> Gr
     solution, kind = scorer.solution, request.kind
     n, count = solution.n, len(solution.n)
     freedom, rounding = np.where(n > solution.rank, n - solution.rank, np.nan), np.zeros(1)
+    enough = np.ones(count, bool)
     if kind == "CR1":
         ways = source.reduce(partial(_sum_clusters, scorer), _add_ways)
-        parts = [_cluster_variances(way, count) for way in ways]
+        parts, clusters = zip(*(_cluster_variances(way, count) for way in ways), strict=True)
+        enough = np.min(clusters, axis=0) > 1
         variances = parts[0]
         if len(parts) > 1:
             variances, rounding = parts[0] + parts[1] - parts[2], 64 * _EPSILON * parts[2]
@@ -94,7 +96,8 @@ def group_errors(source: Source, scorer: EachGroup, request: ErrorRequest) -> Gr
     noise = 8 * 10**-solution.digits * solution.total_rms + 2 * _EPSILON * np.abs(solution.level)
     with np.errstate(divide="ignore", invalid="ignore"):
         floor = np.square(noise / solution.residual_rms) + rounding
-        vanished = (np.abs(variances) <= floor) & (solution.residual_rms > 0)
+        expected = enough & (solution.residual_rms > 0) & ~np.isnan(solution.unit_errors)
+        vanished = expected & ~(variances > floor)
         scale = np.where(np.isnan(freedom), np.nan, solution.residual_rms * solution.root_weight)
         values = solution.unit_errors * scale * np.sqrt(np.where(vanished, np.nan, variances))
     return GroupErrors(kind, values, vanished)
@@ -113,11 +116,11 @@ def _add_ways(first: list[ClusterSums], second: list[ClusterSums]) -> list[Clust
     return [ours + theirs for ours, theirs in zip(first, second, strict=True)]
 
 
-def _cluster_variances(way: ClusterSums, count: int) -> Floats:
+def _cluster_variances(way: ClusterSums, count: int) -> tuple[Floats, Integers]:
     (owners, *_), sums = way.joined()
     clusters = np.bincount(owners, minlength=count)
     factor = clusters / np.where(clusters > 1, clusters - 1, np.nan)
-    return np.asarray(_add_up(np.square(sums), owners, count) * factor)
+    return _add_up(np.square(sums), owners, count) * factor, clusters
 
 
 def _add_up(values: Floats, owners: Integers, count: int) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _core
 from .._types import Integers
-from ..errors import AliasedWarning, LeastwiseWarning, warn
+from ..errors import AliasedWarning, InferenceWarning, warn
 from ..fits.grouped import GroupedFit
 from ..fits.grouped_errors import EachGroup, group_errors
 from ..fits.sandwich import ErrorRequest
@@ -51,9 +51,9 @@ def _report_vanished(fit: GroupedFit, groups: Integers) -> None:
     if len(groups):
         warn(
             f"In {len(groups):,} of {len(fit.n):,} groups, such as {fit.groups[groups[0]]!r}, some "
-            f"{fit.se_kind} variances are zero by construction, so those standard errors are NaN. "
-            "The fit's `status` tells which.",
-            LeastwiseWarning,
+            f"{fit.se_kind} variances are zero by construction, negative, or rest on a row that is "
+            "fitted exactly, so those standard errors are NaN. The fit's `status` tells which.",
+            InferenceWarning,
         )
 
 

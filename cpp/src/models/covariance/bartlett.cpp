@@ -1,4 +1,6 @@
 // The meat is one Gram, of the windows' sums.
+#include <numeric>
+
 #include "kernels/gram.hpp"
 #include "models/covariance/bartlett_events.hpp"
 #include "models/covariance/whitener.hpp"
@@ -23,9 +25,17 @@ class ScoreRows {
     listed_.selection = stored_.data();
   }
 
-  void set(Index place, Index row, bool present = true) {
+  void set(Index place, Index row, bool present) {
     stored_[place] = stored_row(x_, row);
     factors_[place] = present ? scores_[row] : 0;
+  }
+
+  void set_run(Index place, Index row, Index count) {
+    if (x_.selection)
+      std::copy_n(x_.selection + row, count, stored_.data() + place);
+    else
+      std::iota(stored_.data() + place, stored_.data() + place + count, row);
+    std::copy_n(scores_ + row, count, factors_.data() + place);
   }
 
   void read(const PanelView& panel) {
@@ -88,7 +98,7 @@ Matrix<double> bartlett_meat(const Table& x, const Whitening& whitening, const d
     Chunk{events.first_inside(), chunk.first, capacity}.for_each_panel(
         [&](Index first, Index rows) {
           const PanelView view = entering.view(rows).columns(0, width);
-          for (Index i = 0; i < rows; ++i) entering_rows.set(i, first + i);
+          entering_rows.set_run(0, first, rows);
           entering_rows.read(view);
           for (Index j = 0; j < width; ++j) {
             Vec sum{};
@@ -98,15 +108,21 @@ Matrix<double> bartlett_meat(const Table& x, const Whitening& whitening, const d
         });
     Lookahead ahead;
     while (!events.done()) {
-      Index count = 0, first = 0;
-      for (; count < capacity && !events.done(); ++count) {
+      const Index first = events.next_to_enter();
+      Index count = 0;
+      while (count < capacity && !events.done()) {
+        if (const Index run = events.skip_steady(capacity - count)) {
+          entering_rows.set_run(count, events.next_to_enter() - run, run);
+          leaving_rows.set_run(count, events.first_inside() - run, run);
+          std::fill_n(roots.data() + count, run, 1.0);
+          count += run;
+          continue;
+        }
         const BartlettEvents::Event event = events.next();
         entering_rows.set(count, event.entering, event.enters);
         leaving_rows.set(count, event.leaving, event.leaves);
-        roots[count] = static_cast<double>(event.windows);
-        if (count == 0) first = event.entering;
+        roots[count++] = event.windows == 1 ? 1 : std::sqrt(static_cast<double>(event.windows));
       }
-      for (Index i = 0; i < count; ++i) roots[i] = std::sqrt(roots[i]);
       const PanelView windows = entering.view(count), spare = leaving.view(count);
       entering_rows.read(windows.columns(0, width));
       leaving_rows.read(spare.columns(0, width));

@@ -35,7 +35,7 @@ class BartlettEvents {
 
   /// The rows that are inside run from here up to the next to enter.
   Index first_inside() const { return leaving_; }
-  Index series() const { return series_; }
+  Index next_to_enter() const { return entering_; }
 
   bool done() const { return entering_ == last_ && enter_at_ <= leave_at_; }
 
@@ -54,6 +54,15 @@ class BartlettEvents {
     leave_at_ = leaving_ < end_ ? timeline_.time(leaving_) + length_ : never;
     if (leaving_ < entering_) event.windows = std::min(enter_at_, leave_at_) - now;
     return event;
+  }
+
+  /// Passes over up to `most` events in which the next row enters, the next one leaves, and one
+  /// window holds the result, as most do where rows are consecutive. Returns how many there were.
+  Index skip_steady(Index most) {
+    if (timeline_.times || enter_at_ != leave_at_ || enter_at_ == never) return 0;
+    const Index count = std::clamp<Index>(std::min(end_, last_) - entering_ - 1, 0, most);
+    for (Index* value : {&entering_, &leaving_, &enter_at_, &leave_at_}) *value += count;
+    return count;
   }
 
  private:

@@ -49,7 +49,8 @@ class SerialRows {
   std::vector<double> to_residual_;
 };
 
-/// The pairs that have one gap. Rows that are in two of them are listed once.
+/// The pairs that have one gap. Rows that are in two of them are listed once, and nothing is listed
+/// if they are the table's rows as they stand.
 struct Chain {
   std::vector<Index> stored;
   std::vector<std::uint8_t> paired;  ///< With the entry before.
@@ -57,12 +58,13 @@ struct Chain {
 
   /// Adds the pairs among the rows from `begin` to `end`.
   void add_run(const Table& table, Index begin, Index end) {
+    pairs += end - begin - 1;
+    if (end - begin == table.rows) return;
     const Index at = std::ssize(stored);
     stored.resize(at + end - begin);
     for (Index row = begin; row < end; ++row) stored[at + row - begin] = stored_row(table, row);
     paired.resize(stored.size(), 1);
     paired[at] = 0;
-    pairs += end - begin - 1;
   }
 };
 
@@ -78,7 +80,7 @@ std::map<Index, Chain> chains_by_gap(const Table& table, const Timeline& timelin
     for (Index first = begin, last; first + 1 < end; first = last) {
       const Index gap = timeline.time(first + 1) - timeline.time(first);
       if (gap == 0) throw std::invalid_argument("A time repeats within a series.");
-      last = first + 1;
+      last = timeline.times ? first + 1 : end - 1;
       while (last + 1 < end && timeline.time(last + 1) - timeline.time(last) == gap) ++last;
       chains[gap].add_run(table, first, last + 1);
     }
@@ -96,7 +98,7 @@ PairSums sum_pairs(const SerialRows& source, const Chain& chain, const Chunk& ch
                    Index size) {
   PairSums total{{size, size}, {size, size}};
   const Panel work(chunk.panel_rows, width + size), whitened(chunk.panel_rows, size);
-  std::vector<double> previous(size), halves(chunk.panel_rows);
+  std::vector<double> previous(size), halves(chunk.panel_rows, 0.5);
   source.read(std::max<Index>(chunk.first - 1, 0), work.view(1).columns(0, width),
               whitened.view(1));
   for (Index j = 0; j < size; ++j) previous[j] = *whitened.view(1).column(j);
@@ -105,7 +107,10 @@ PairSums sum_pairs(const SerialRows& source, const Chain& chain, const Chunk& ch
     const PanelView u = whitened.view(rows), sums = work.view(rows).columns(0, size);
     const PanelView differences = work.view(rows).columns(width, size);
     source.read(first, work.view(rows).columns(0, width), u);
-    for (Index i = 0; i < rows; ++i) halves[i] = 0.5 * chain.paired[first + i];
+    if (chain.paired.empty())
+      halves[0] = first > 0 ? 0.5 : 0;
+    else
+      for (Index i = 0; i < rows; ++i) halves[i] = 0.5 * chain.paired[first + i];
     for (Index j = 0; j < size; ++j) {
       const double *values = u.column(j), before = std::exchange(previous[j], values[rows - 1]);
       double* __restrict sum = sums.column(j);
@@ -142,7 +147,7 @@ SerialSums serial_sums(const Dataset& data, const Timeline& timeline, const Whit
     const Index column = std::ssize(total.gaps);
     total.gaps.push_back(entry.first);
     total.pairs.push_back(chain.pairs);
-    const Dataset listed = with_rows(data, chain.stored);
+    const Dataset listed = chain.stored.empty() ? data : with_rows(data, chain.stored);
     const SerialRows source(listed, whitening, h, scale);
     check_interrupt();
     Sweep(listed.rows(), width, 1.5 * static_cast<double>(width * size), 8 * width)

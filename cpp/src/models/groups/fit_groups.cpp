@@ -1,10 +1,13 @@
 // Short groups are fitted a vector of them at a time, as windows are. The others, and those that
 // float64 leaves in doubt, climb the ladder of `least_squares`.
+#include <map>
+
 #include "kernels/double_double.hpp"
 #include "kernels/grouping.hpp"
 #include "kernels/lane_rows.hpp"
 #include "kernels/noise.hpp"
 #include "kernels/survey.hpp"
+#include "leastwise/expansion.hpp"
 #include "leastwise/grouped.hpp"
 #include "models/least_squares/lane_solver.hpp"
 #include "models/least_squares/normal_equations.hpp"
@@ -47,6 +50,17 @@ class Results {
       std::fill_n(part->column(g), part->rows(), not_a_number);
   }
 
+  GroupedFit finish() && {
+    std::vector<Index> same(p);
+    std::iota(same.begin(), same.end(), 0);
+    for (const auto& [g, own] : null_spaces_)
+      for (Index k = 0; k < own.size(); ++k) {
+        all.null_space.append(own, k, same);
+        all.null_groups.push_back(g);
+      }
+    return std::move(all);
+  }
+
   const Index p;
   const Index terms;
   GroupedFit all;
@@ -63,13 +77,23 @@ class Results {
     all.digits[g] = fit.digits;
     all.rows[g] = fit.rows;
     all.rank[g] = fit.rank;
-    for (Index k = 0; roots_ && k < fit.root.columns(); ++k) {
+    if (fit.null_space.size() > 0 && !fit.min_norm) {
+      const std::lock_guard lock(mutex_);
+      null_spaces_[g] = fit.null_space;
+    }
+    if (roots_) fit.level_root.empty() ? store_root(g, fit) : store_root(g, expanded(fit));
+  }
+
+  void store_root(Index g, const Solution& fit) {
+    for (Index k = 0; k < fit.root.columns(); ++k) {
       center_root(g, k) = fit.center_root[k];
       for (Index term = 0; term < terms; ++term) root(g, term, k) = fit.root(term, k);
     }
   }
 
   GroupRoots* roots_;
+  std::map<Index, NullSpace> null_spaces_;
+  std::mutex mutex_;
 };
 
 /// Some rows of the table that is sorted by group.
@@ -251,7 +275,7 @@ GroupedFit least_squares_by_group(const Dataset& data, std::span<const std::int3
     survey(data.table);  // Reports the whole table's first fault, instead of some group's.
     throw;
   }
-  return std::move(results.all);
+  return std::move(results).finish();
 }
 
 GroupedFit least_squares_by_group(std::span<const ExtendedMoments* const> groups,
@@ -267,7 +291,7 @@ GroupedFit least_squares_by_group(std::span<const ExtendedMoments* const> groups
       results.fit(g, groups[g]->rows, [&] { return least_squares(*groups[g], options); });
     }
   });
-  return std::move(results.all);
+  return std::move(results).finish();
 }
 
 }  // namespace leastwise

@@ -1,3 +1,4 @@
+#include "kernels/double_double.hpp"
 #include "kernels/grouping.hpp"
 #include "kernels/sweep.hpp"
 #include "leastwise/grouped.hpp"
@@ -40,15 +41,18 @@ class Influences {
                                                simd::load(root + (first + j) * stride_ + k),
                                                simd::load(&z_[k])));
     }
+    const int power = options_.leverage_power;
+    const double slack = 1 - weight * dot_z(z_.data());
+    const bool is_lone = slack < least_slack;
     double score = weight * (residual / length);
-    if (options_.leverage_power > 0) {
-      const double slack = 1 - weight * dot_z(z_.data());
-      score = slack < least_slack
-                  ? std::sqrt(weight / static_cast<double>(fit_.rows[g] - fit_.rank[g]))
-                  : score / (options_.leverage_power == 2 ? slack : std::sqrt(slack));
+    if (power > 0)
+      score = is_lone ? std::sqrt(weight / static_cast<double>(fit_.rows[g] - fit_.rank[g]))
+                      : score / (power == 2 ? slack : std::sqrt(slack));
+    for (Index term = 0; term < terms_; ++term) {
+      const double pull = dot_z(root + term * stride_) / fit_.unit_errors(term, g);
+      const bool unknown = is_lone && power == 0 && weight * pull * pull > least_slack;
+      out[term] = unknown ? not_a_number : score * pull;
     }
-    for (Index term = 0; term < terms_; ++term)
-      out[term] = score * (dot_z(root + term * stride_) / fit_.unit_errors(term, g));
   }
 
  private:

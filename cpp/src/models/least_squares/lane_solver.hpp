@@ -204,7 +204,7 @@ class LaneSolver {
                           (interpolates | (squares_error <= 3 * tolerance * residual_squares));
     doubtful = unsure | (~accurate & (penalized() ? ~Bits{} : ~singular));
     residual_squares =
-        interpolates | (residual_squares <= 4 * squares_error) ? Vec{} : residual_squares;
+        (interpolates | (residual_squares <= 4 * squares_error)) ? Vec{} : residual_squares;
   }
 
   const LaneProblem& problem_;

@@ -46,6 +46,7 @@ class Calendar:
     zone: Any = None
     observed: Array | None = None
     """The distinct times, where those are consecutive."""
+    inferred: bool = False
 
     @classmethod
     def of(cls, distinct: DistinctTimes, step: Duration | None) -> "Calendar":
@@ -54,7 +55,7 @@ class Calendar:
         if step is None:
             found = infer_step(times, zone)
             _require_evidence(cls(found, zone), times)
-            return cls(found, zone)
+            return cls(found, zone, inferred=True)
         if step.unit == "observed":
             return cls(step, zone, times)
         check_measures(step, times, "step")

@@ -98,6 +98,8 @@ def in_steps(times: Times, calendar: Calendar, rows: Integers | None) -> Timelin
     timeline = in_order(steps, times.series, rows, len(values))
     if rest is not None:
         _require_whole_steps(times, calendar, timeline)
+    if calendar.inferred and times.series is not None and timeline.repeat < 0:
+        _require_neighbours(calendar, timeline)
     return timeline
 
 
@@ -123,7 +125,8 @@ def order_batches(series: Labels, times: Array, batches: Integers) -> Timeline:
         raise ValueError(
             f"Batches must come in time order, but batch {batches[row]} has "
             f"{describe_time(times[at + 1], label)}, after {describe_time(times[at])} in batch "
-            f"{batches[before]}.\nSort the rows by time, and pass panel= if there are several series."
+            f"{batches[before]}.\nSort the rows by time, and pass panel= if there are several "
+            "series."
         )
     return timeline
 
@@ -149,4 +152,16 @@ def _require_whole_steps(times: Times, calendar: Calendar, timeline: Timeline) -
             f"The step is {calendar.step}, but {times.describe(row)}, in row {row}, is not a whole "
             f"number of steps from {replace(times, series=None).describe(before)}.\n"
             "Pass a shorter step=, or round the times."
+        )
+
+
+def _require_neighbours(calendar: Calendar, timeline: Timeline) -> None:
+    """Series that are out of phase, as firms' fiscal years are, suggest too short a step."""
+    within = timeline.continues()
+    gaps = np.count_nonzero(within)
+    if gaps >= 20 and 10 * np.count_nonzero(within & (np.diff(timeline.steps()) == 1)) < gaps:
+        raise ValueError(
+            f"The gaps in time= are all multiples of {calendar.step}, but the rows of a series are "
+            "seldom that close, so that may not be the step.\nPass step=, the time from one row of "
+            "a series to the next."
         )
