@@ -19,8 +19,14 @@ class Record(OpensOldPickles):
     if TYPE_CHECKING:
         __dataclass_fields__: ClassVar[dict[str, Any]]
 
+    def __init__(self, **fields: Any) -> None:
+        self.__dict__.update(fields)
+
     def __init_subclass__(cls) -> None:
-        dataclass(frozen=True, kw_only=True, eq=False, repr=False)(cls)
+        # The generated constructor of a frozen class costs an eighth of a 100 × 3 fit, so only the
+        # records that must check their fields have it.
+        init = hasattr(cls, "__post_init__")
+        dataclass(frozen=True, kw_only=True, eq=False, repr=False, init=init)(cls)
         cls.__setattr__ = _refuse_change  # type: ignore[assignment]
 
     def __repr__(self) -> str:
