@@ -13,6 +13,7 @@ from .harness import HEADER, run_case, table_row
 SUITES = (
     "least_squares",
     "inference",
+    "analysis",
     "tables",
     "shrinkage",
     "reweighted",

@@ -29,6 +29,7 @@ _HOMES = {
     "GroupedFit": "fits.grouped",
     "RollingFit": "fits.rolling",
     "NormalInverseGamma": "fits.prior",
+    "anova": "evaluation.nested",
     "bayes": "models.bayes",
     "compare": "evaluation.comparison",
     "cross_validate": "evaluation.cross_validation",
@@ -49,12 +50,15 @@ _HOMES = {
     "ridge": "models.ridge",
     "robust": "models.robust",
     "rolling": "models.rolling",
+    "table": "evaluation.table",
 }
 
 if TYPE_CHECKING:
     from . import plots
     from .evaluation.comparison import compare
     from .evaluation.cross_validation import cross_validate
+    from .evaluation.nested import anova
+    from .evaluation.table import table
     from .fits.grouped import GroupedFit
     from .fits.prior import NormalInverseGamma
     from .fits.rolling import RollingFit
@@ -102,6 +106,7 @@ __all__ = [
     "SmallLevelsWarning",
     "TooLargeError",
     "__version__",
+    "anova",
     "bayes",
     "compare",
     "cross_validate",
@@ -126,4 +131,5 @@ __all__ = [
     "robust",
     "rolling",
     "set_threads",
+    "table",
 ]

@@ -75,7 +75,7 @@ def test_groups_are_ranked_by_their_own_slopes(credit):
 def test_clustered_groups_claim_no_coverage(credit):
     fit = lw.ols("Limit ~ Income", credit, by="Student", cluster="Ethnicity")
     ax = lw.plots.by_group(fit)
-    assert ax.get_xlabel() == "Coefficient of Income ± se"
+    assert ax.get_xlabel() == "Coefficient of Income\nBars: ± 1 se"
     assert_allclose(sorted(np.ptp(segments(ax, "intervals")[:, :, 0], 1)), sorted(2 * fit.se[:, 1]))
 
 

@@ -22,5 +22,7 @@ def test_it_opens_whole(file):
             continue  # of a new fit, which may be more accurate
         if all(type(value) is float for value in values):
             np.testing.assert_allclose(found[place][1], values, 1e-9, 1e-12, err_msg=place)
+        elif place == "text()":  # whose padding is no part of the file
+            assert found[place][1][0].split() == values[0].split()
         else:
             assert found[place][1] == pytest.approx(values, nan_ok=True), place

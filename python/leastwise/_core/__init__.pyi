@@ -5,6 +5,7 @@ from .evaluation import *
 from .glm import *
 from .grouped import *
 from .least_squares import *
+from .marginal import *
 from .moments import *
 from .robust import *
 from .runtime import *

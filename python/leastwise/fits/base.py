@@ -19,12 +19,15 @@ from ..inputs.rows import Block, Rows, Schema
 from ..saving import save, saved
 from ..sources.opening import open_source
 from ..sources.scan import Scan
+from .analysis.functions import exponentiated, ratio_name
+from .analysis.methods import Analysis
 from .estimability import blank_rows, estimable, report_unscored, unidentified_terms
 from .estimates import Prediction, along_rows
 from .fixed_effects import Absorbed
-from .frames import coefficient_frame
+from .frames import estimate_frame
 from .losses import ErrorEstimate, average_loss
-from .summary import Summary, printable, summarize
+from .render import printable
+from .summary import Summary, summarize
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -42,7 +45,7 @@ saved(
 
 
 @saved("fit", "schema solution absorbed", inference="n_dropped")
-class Fit(Record):
+class Fit(Analysis, Record):
     """A fitted model. It is immutable and holds no training rows."""
 
     title: ClassVar[str] = "Linear model"
@@ -257,14 +260,21 @@ class Fit(Record):
         report_unscored(error.n_unscored)
         return error
 
-    def summary(self, level: float = 0.95) -> Summary:
-        """Report the fit as a table, for the terminal or a notebook, with intervals at `level`."""
-        columns = self._columns(check_level(level))
-        return summarize(self.title, self._facts(), self.names, columns, self.coef_columns)
+    def summary(self, level: float = 0.95, *, exp: bool = False, fold: bool = True) -> Summary:
+        """Report the fit as a table, for the terminal or a notebook, with intervals at `level`.
 
-    def to_frame(self, level: float = 0.95) -> Any:
-        """Return the summary's table of coefficients as a data frame."""
-        return coefficient_frame(self.schema, self._columns(check_level(level)), self.coef_columns)
+        `exp` gives odds or rate ratios, and `fold` shortens the factors that have many levels.
+        """
+        columns = self._figures(level, exp)
+        if exp:
+            columns = {ratio_name(self): columns.pop("coef"), **columns}
+        loss = "deviance" if self.losses[0] == "deviance" else "squared residual"
+        facts = self._facts()
+        return summarize(self.title, facts, self.schema, columns, self.coef_columns, fold, loss)
+
+    def to_frame(self, level: float = 0.95, *, exp: bool = False) -> Any:
+        """Return the summary's table of coefficients as a data frame, as ratios if `exp`."""
+        return estimate_frame(self.names, self._figures(level, exp), self.coef_columns)
 
     def plot(
         self,
@@ -399,6 +409,10 @@ class Fit(Record):
         return {"coef": self.coef}
 
     # What those hooks may use.
+
+    def _figures(self, level: float, exp: bool) -> dict[str, Floats]:
+        columns = self._columns(check_level(level))
+        return exponentiated(columns) if exp and ratio_name(self) else columns
 
     def _minus_linear(self, rows: Rows, y: Array) -> Floats:
         if self.outputs and not self.schema.many_responses:

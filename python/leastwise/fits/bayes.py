@@ -11,6 +11,7 @@ from .._record import cached, read_only
 from .._types import Array, Floats
 from ..inputs.rows import Block
 from ..saving import saved
+from .analysis.functions import Uncertainty
 from .estimates import interval_columns
 from .posterior import Posterior
 from .prior import NormalInverseGamma
@@ -88,6 +89,23 @@ class BayesFit(ShrinkageFit):
             draws[:, 0] = draws @ self._bias_row()
         draws += self.coef
         return np.column_stack([draws, sigma]) if with_sigma else draws
+
+    @property
+    def errors_note(self) -> str:
+        return "Errors are posterior deviations, and intervals are credible ones."
+
+    def uncertainty(self, gradients: Floats, level: float) -> Uncertainty:
+        post = self.mixture
+        rows = gradients[:, 0, int(not self.schema.intercept) :, 0].copy()
+        # A function that no coefficient changes has no distribution to take quantiles of.
+        rows[~rows.any(axis=1)] = 1
+        marginals = post.of_rows(rows)
+        se, bounds = (
+            post.deviations(*marginals) * post.unit,
+            post.bounds(*marginals, level) * post.unit,
+        )
+        reason = "the posterior has too few degrees of freedom for a deviation"
+        return Uncertainty(se[:, None], bounds[:, :1], bounds[:, 1:], reason=reason)
 
     def _bias_row(self) -> Floats:
         """The bias is the prediction at x = 0."""

@@ -1,5 +1,6 @@
 """Figures that come with their uncertainty."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,14 @@ def interval_columns(bounds: Floats, level: float) -> dict[str, Floats]:
 def along_rows(values: Array, like: Array) -> Array:
     """Shape one value for each row so that it broadcasts against `like`."""
     return values[:, None] if like.ndim == 2 else values
+
+
+def critical_value(df: float, level: float) -> float:
+    """How many standard errors make half an interval. Infinite `df` means the normal."""
+    from scipy.special import ndtri
+
+    tail = (1 - level) / 2
+    return float(-ndtri(tail) if math.isinf(df) else t_bound(df, tail))
 
 
 def t_bound(df: Any, tail: float) -> Any:

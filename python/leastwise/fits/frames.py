@@ -1,7 +1,7 @@
 """Results as data frames."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -9,15 +9,14 @@ from typing import Any
 import numpy as np
 
 from .._types import Floats
-from ..inputs.rows import Schema
 
 
-def coefficient_frame(
-    schema: Schema, columns: Mapping[str, Floats], outputs: tuple[str, ...]
+def estimate_frame(
+    names: Sequence[str], columns: Mapping[str, Floats], outputs: tuple[str, ...]
 ) -> Any:
-    """Tabulate arrays shaped like `coef`, with a row for each term of each of the `outputs`."""
-    data: dict[str, Any] = {"output": [o for o in outputs for _ in schema.names]} if outputs else {}
-    data["term"] = schema.names * max(len(outputs), 1)
+    """Tabulate arrays of names × outputs, with a row for each name of each of the `outputs`."""
+    data: dict[str, Any] = {"output": [o for o in outputs for _ in names]} if outputs else {}
+    data["term"] = [*names] * max(len(outputs), 1)
     data |= {heading: np.asarray(values).flatten("F") for heading, values in columns.items()}
     return make_frame(data)
 

@@ -11,8 +11,9 @@ from .._record import cached, read_only
 from .._types import Array, Data, Floats, Mask
 from ..inputs.rows import Block
 from ..saving import saved
+from .analysis.methods import WaldAnalysis
 from .base import Fit
-from .estimates import along_rows, interval_columns, t_bound
+from .estimates import along_rows, critical_value, interval_columns
 from .hypotheses import HypothesisTest, wald_test
 from .meat import Meat, centred_root, coefficient_directions, describe_lost
 from .restrictions import Restrictions, read_restrictions
@@ -21,7 +22,7 @@ from .serial import SERIAL_KINDS
 
 
 @saved("inference_fit", inference="errors")
-class InferenceFit(Fit):
+class InferenceFit(WaldAnalysis, Fit):
     """A fit whose coefficients have the covariance scale² · root · meat · rootᵀ.
 
     The root whitens the columns, so the meat is well conditioned whatever their units.
@@ -165,10 +166,11 @@ class InferenceFit(Fit):
         return self.errors.lost_cause
 
     def _critical_value(self, level: float) -> float:
-        from scipy.special import ndtri
+        return critical_value(self.df_test, level)
 
-        tail, df = (1 - level) / 2, self.df_test
-        return float(-ndtri(tail) if math.isinf(df) else t_bound(df, tail))
+    @property
+    def errors_note(self) -> str:
+        return f"Standard errors: {self._describe_errors()}."
 
     @property
     def _output_scale(self) -> Any:
@@ -195,12 +197,14 @@ class InferenceFit(Fit):
         half: Floats = _root_or_nan(variances) * (self._critical_value(level) * self._output_scale)
         return half
 
-    def _facts(self) -> dict[str, Any]:
+    def _describe_errors(self) -> str:
         df = self.df_test
         distribution = "normal tests" if math.isinf(df) else f"t on {df:,} degrees of freedom"
         clusters = f", {' and '.join(f'{g:,}' for g in self.errors.clusters)} clusters"
-        errors = f"{self.se_kind}{clusters if self.errors.clusters else ''}; {distribution}"
-        facts = {**super()._facts(), "Standard errors": errors}
+        return f"{self.se_kind}{clusters if self.errors.clusters else ''}; {distribution}"
+
+    def _facts(self) -> dict[str, Any]:
+        facts = {**super()._facts(), "Standard errors": self._describe_errors()}
         return facts | ({"Why NaN": " ".join(reasons)} if (reasons := self.nan_reasons) else {})
 
     def _columns(self, level: float) -> dict[str, Floats]:

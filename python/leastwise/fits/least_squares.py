@@ -1,6 +1,7 @@
 """The result of ordinary or weighted least squares."""
 
 import math
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,6 +10,7 @@ from .._types import Data
 from ..inputs.reading import reread_rows
 from ..inputs.rows import Rows
 from ..saving import saved
+from .analysis.anova import Anova
 from .diagnostics import Diagnostics, diagnose
 from .estimates import along_rows
 from .fixed_effects import refuse_leverages
@@ -16,6 +18,7 @@ from .hypotheses import HypothesisTest, refer
 from .inference import InferenceFit
 from .meat import rounding_of
 from .sandwich import Scores
+from .summary import cell
 
 
 @saved("least_squares", inference="solver")
@@ -71,6 +74,16 @@ class LeastSquaresFit(InferenceFit):
     def bic(self) -> Any:
         """The Bayesian information criterion, which counts σ as a parameter."""
         return math.log(self.n) * (self.rank + 1) - 2 * self.loglik
+
+    def anova(self) -> Anova:
+        """Test every term, as `test` does. Classical errors give sums of squares too."""
+        tests = super().anova()
+        if self.se_kind != "classical" or np.isnan(self.loglik).any():
+            return tests
+        squares = tests.statistic * tests.df * self.sigma**2
+        left = ", ".join(map(cell, np.ravel(self.df_resid * self.sigma**2)))
+        note = f"Residual sum of squares: {left}, on {self.df_resid:,} degrees of freedom."
+        return replace(tests, figures={"sum of squares": squares}, notes=(note, *tests.notes[1:]))
 
     def diagnostics(
         self,

@@ -11,6 +11,7 @@ from .._types import Data, Floats
 from ..inputs.arrays import ArrayEncoder
 from ..inputs.rows import Schema
 from ..saving import saved
+from .analysis.methods import WaldAnalysis
 from .estimates import interval_columns
 from .glm import GlmFit, LikelihoodFit
 from .hypotheses import HypothesisTest
@@ -18,7 +19,7 @@ from .restrictions import read_restrictions
 
 
 @saved("multinomial", inference="stacked")
-class MultinomialFit(LikelihoodFit):
+class MultinomialFit(LikelihoodFit, WaldAnalysis):
     """`coef` has a column for each class but the first: the log-odds against that one.
 
     `predict` gives each row's probability of every class.
@@ -81,6 +82,23 @@ class MultinomialFit(LikelihoodFit):
         one_class = self.solution.replace(unit_errors=self.se[:, 0])
         restrictions = read_restrictions(self.schema, one_class, hypotheses)
         return self._inference.wald(restrictions.repeated(self.coef.shape[1]))
+
+    @property
+    def df_test(self) -> float:
+        """The degrees of freedom of the tests, which are z and χ²."""
+        return self._inference.df_test
+
+    @property
+    def errors_note(self) -> str:
+        return self._inference.errors_note
+
+    def function_errors(self, functions: Floats) -> Floats:
+        """The errors of linear functions, given about the centre as functions × terms × classes."""
+        rows = functions[:, :, 1:].swapaxes(1, 2).copy()
+        if self.schema.intercept:
+            rows[..., 1:] += rows[..., :1] * self.solution.center
+        known = ~np.isnan(self.stacked.unit_errors)  # an aliased column adds no variance
+        return self._inference.function_errors(rows.reshape(len(rows), -1) * known)
 
     @cached
     def _inference(self) -> GlmFit:

@@ -1,121 +1,154 @@
-"""A fit's report, as text and as HTML."""
+"""A fit's report: which rows it has, and how many digits their numbers get."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
-from html import escape
 from typing import Any
 
 import numpy as np
 
 from .._record import Record
 from .._types import Floats
+from ..inputs.formula.encoder import TableEncoder
+from ..inputs.rows import Schema
 from ..saving import saved
+from .render import Report
+from .render import Section as Section
 
-
-@saved("section", "heading cells facts")
-class Section(Record):
-    """A table, whose first row and first column are headings, and the facts that follow it."""
-
-    heading: str = ""
-    cells: tuple[tuple[str, ...], ...] = ()
-    facts: tuple[tuple[str, str], ...] = ()
-
-    def text(self) -> str:
-        parts = [printable(self.heading), _aligned(self.cells), _aligned(self.facts, left=2)]
-        return "\n".join(part for part in parts if part)
-
-    def html(self) -> str:
-        parts = [f"<p><strong>{escape(self.heading)}</strong></p>"] if self.heading else []
-        if self.cells:
-            head = "".join(f"<th>{escape(cell)}</th>" for cell in self.cells[0])
-            body = _html_rows(self.cells[1:], "right")
-            parts.append(f"<table><thead><tr>{head}</tr></thead>{body}</table>")
-        if self.facts:
-            parts.append(f"<table>{_html_rows(self.facts, 'left')}</table>")
-        return "\n".join(parts)
+MOST_LEVELS = 12  # a factor with more columns than this is folded
+_SHOWN_LEVELS = 3
+_STATISTICS = ("t", "z", "F", "χ²")
 
 
 @saved("summary", "sections")
-class Summary(Record):
-    """Prints as aligned text, and shows as tables in a notebook."""
+class Summary(Report, Record):
+    """A report, with `to_markdown()`, `to_latex()` and `to_html()`."""
 
     sections: tuple[Section, ...]
 
-    def __repr__(self) -> str:
-        return "\n\n".join(section.text() for section in self.sections)
+    def _sections(self) -> Sequence[Section]:
+        return self.sections
 
-    def _repr_html_(self) -> str:
-        # The classes keep MathJax from reading dollar signs in names as mathematics.
-        body = "\n".join(section.html() for section in self.sections)
-        return f'<div class="tex2jax_ignore mathjax_ignore">\n{body}\n</div>'
+
+def formula_of(schema: Schema) -> str | None:
+    """The formula on one line, if the fit had one."""
+    text = schema.encoder.formula if isinstance(schema.encoder, TableEncoder) else None
+    return text and " ".join(text.split())
+
+
+def long_factors(schema: Schema) -> dict[str, range]:
+    """The terms that have too many levels to list, with their positions among the coefficients."""
+    encoder, bias = schema.encoder, schema.intercept
+    if not isinstance(encoder, TableEncoder):
+        return {}
+    layout = encoder.layout
+    return {
+        name: range(columns.start + bias, columns.stop + bias)
+        for (name, columns), parts in zip(encoder.terms.items(), layout.terms, strict=False)
+        if len(columns) > MOST_LEVELS and any(layout.levels[variable] for variable, _ in parts)
+    }
 
 
 def summarize(
     title: str,
     facts: Mapping[str, Any],
-    names: Sequence[str],
+    schema: Schema,
     columns: Mapping[str, Floats],
     outputs: Sequence[str],
+    fold: bool,
+    loss: str,
 ) -> Summary:
     """Lay out a fit. With `outputs`, each gets a table, and its entry of every array in `facts`."""
+
+    def fact(label: str, value: Any) -> tuple[str, str]:
+        return label, cell(value) + f" (the mean {loss} in the fitted rows)" * (label == "E_in")
+
     own = {label: values for label, values in facts.items() if outputs and np.ndim(values)}
-    common = tuple((label, _cell(value)) for label, value in facts.items() if label not in own)
-    sections = [Section(heading=title, facts=common)]
+    common = tuple(fact(label, value) for label, value in facts.items() if label not in own)
+    formula = formula_of(schema)
+    sections = [Section(heading=f"{title}: {formula}" if formula else title, facts=common)]
+    folded = long_factors(schema) if fold else {}
     if not outputs:
-        sections.append(Section(cells=table_cells(names, columns)))
+        sections.append(Section(cells=folded_cells(schema.names, columns, folded)))
     for k, output in enumerate(outputs):
         sections.append(
             Section(
                 heading=output,
-                cells=table_cells(names, {head: values[:, k] for head, values in columns.items()}),
-                facts=tuple((label, _cell(values[k])) for label, values in own.items()),
+                cells=folded_cells(schema.names, {h: v[:, k] for h, v in columns.items()}, folded),
+                facts=tuple(fact(label, values[k]) for label, values in own.items()),
             )
         )
+    if folded:
+        sections.append(Section(notes=("summary(fold=False) and to_frame() list every level.",)))
     return Summary(sections=tuple(sections))
+
+
+def folded_cells(
+    names: Sequence[str], columns: Mapping[str, Floats], folded: Mapping[str, range]
+) -> tuple[tuple[str, ...], ...]:
+    """Format estimates, with one line for all but the first few rows of each `folded` run."""
+    shown = np.ones(len(names), bool)
+    for span in folded.values():
+        shown[span.start + _SHOWN_LEVELS : span.stop] = False
+    kept = [name for name, keep in zip(names, shown, strict=True) if keep]
+    rows = list(_estimate_cells(kept, {head: values[shown] for head, values in columns.items()}))
+    for name, span in reversed([*folded.items()]):
+        row = (f"... {len(span) - _SHOWN_LEVELS:,} more of {name}", *[""] * len(columns))
+        rows.insert(1 + int(shown[: span.stop].sum()), row)
+    return tuple(rows)
+
+
+def _estimate_cells(
+    names: Sequence[str], columns: Mapping[str, Floats]
+) -> tuple[tuple[str, ...], ...]:
+    """Format estimates, which come first. A row's figures stop at its error's fourth digit."""
+    values = next(iter(columns.values()))
+    errors = columns.get("se", np.full(len(values), np.nan))
+    places = [decimals(value, se, 4) for value, se in zip(values, errors, strict=True)]
+    texts = {
+        head: column if head in ("p", *_STATISTICS) else list(map(rounded, column, places))
+        for head, column in columns.items()
+    }
+    return table_cells(names, texts)
 
 
 def table_cells(
     names: Sequence[str], columns: Mapping[str, Iterable[Any]]
 ) -> tuple[tuple[str, ...], ...]:
     """Format a table with a row for each name."""
+    styles = {"p": _probability, **dict.fromkeys(_STATISTICS, _statistic)}
     texts = [
-        list(map(_probability if head == "p" else _cell, values))
+        [value if isinstance(value, str) else styles.get(head, cell)(value) for value in values]
         for head, values in columns.items()
     ]
     return (("", *columns), *zip(names, *texts, strict=True))
 
 
+def decimals(value: float, se: float, digits: int) -> int | None:
+    """The decimal places that give `se` these digits; None if it is absent or mere rounding."""
+    if not (math.isfinite(value) and 1e-12 * abs(value) < se < math.inf):
+        return None
+    return digits - 1 - math.floor(math.log10(se))
+
+
+def rounded(value: float, places: int | None, digits: int = 6) -> str:
+    """Write a number to some decimal places, or else to `digits` significant ones."""
+    if places is None or not math.isfinite(value):
+        return f"{value:.{digits}g}"
+    if -6 <= places <= 9 and abs(value) < 1e12:
+        return f"{value:z.{max(places, 0)}f}"
+    return f"{value:.{min(max(places + math.floor(math.log10(abs(value) or 1)), 1), 14)}e}"
+
+
+def _statistic(value: float) -> str:
+    return f"{value:z.2f}" if abs(value) < 1e6 else f"{value:.2e}"
+
+
 def _probability(value: float) -> str:
-    return "<1e-300" if value < 1e-300 else f"{value:.3g}"
+    return "<1e-300" if value < 1e-300 else f"{value:#.3g}"
 
 
-def _cell(value: Any) -> str:
+def cell(value: Any) -> str:
+    """Format a figure that has no error to go by."""
     if isinstance(value, float | np.floating):
         return f"{value:.6g}"
     return f"{value:,}" if isinstance(value, int | np.integer) else str(value)
-
-
-def printable(text: str) -> str:
-    """Spell out line breaks and terminal escapes in users' names."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-
-
-def _aligned(cells: Sequence[Sequence[str]], left: int = 1) -> str:
-    rows = [[printable(cell) for cell in row] for row in cells]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(
-        "  ".join(
-            cell.ljust(widths[j]) if j < left else cell.rjust(widths[j])
-            for j, cell in enumerate(row)
-        ).rstrip()
-        for row in rows
-    )
-
-
-def _html_rows(rows: Sequence[Sequence[str]], side: str) -> str:
-    lines = (
-        f'<tr><th style="text-align:left">{escape(name)}</th>'
-        + "".join(f'<td style="text-align:{side}">{escape(cell)}</td>' for cell in cells)
-        + "</tr>"
-        for name, *cells in rows
-    )
-    return f"<tbody>{''.join(lines)}</tbody>"

@@ -54,6 +54,11 @@ class Encoder(Record):
         return {name: range(j, j + 1) for j, name in enumerate(self.names)}
 
     @property
+    def references(self) -> dict[str, Any]:
+        """The level that each factor's other levels are measured from."""
+        return {}
+
+    @property
     def notes(self) -> list[str]:
         """What a reader needs in order to interpret the names: reference levels and units."""
         return []

@@ -1,5 +1,6 @@
 """Pictures of fits. They need matplotlib, which is imported when the first one is drawn."""
 
+from .analysis import anova, estimates
 from .checks import diagnostics, observed, residuals
 from .choice import overview
 from .curves import line
@@ -10,11 +11,13 @@ from .surface import plane
 from .terms import coefficients, path
 
 __all__ = [
+    "anova",
     "by_group",
     "coefficients",
     "comparison",
     "cv_curve",
     "diagnostics",
+    "estimates",
     "learning_curve",
     "line",
     "observed",

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from .._types import Array
-from ..fits.summary import printable
+import numpy as np
+
+from .._types import Array, Floats
+from ..fits.render import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -53,6 +56,61 @@ def plain(name: object, longest: int = 40) -> str:
         text = f"{text[: longest // 2]}…{text[len(text) - (longest - 1) // 2 :]}"
     # A legend would skip a label that starts with an underscore.
     return " " * text.startswith("_") + text.replace("$", r"\$")
+
+
+def wrapped(text: str, width: int = 52) -> str:
+    """Make a formula safe to draw as a title, on at most three lines."""
+    lines = textwrap.wrap(printable(text), width, max_lines=3, placeholder=" …")
+    return "\n".join(plain(line, width) for line in lines)
+
+
+def against(references: Mapping[str, object], names: Sequence[str]) -> str:
+    """Lines for an axis's label, with the reference level of each factor among these names."""
+    used = [f"{f} = {level}" for f, level in references.items() if any(f"{f}[" in n for n in names)]
+    return "\n" + wrapped(f"Against {', '.join(used)}") if used else ""
+
+
+def not_shown(factors: Collection[str]) -> str:
+    """A line for an axis's label, if any factors were folded."""
+    return f"\nNot shown: the levels of {plain(', '.join(factors))}" if factors else ""
+
+
+def draw_intervals(ax: Axes, figures: Floats, names: list[str]) -> None:
+    """Draw a line of the panel for each estimate, with a colour for each of `names`.
+
+    `figures` is (value, lower, upper) × estimates × names.
+    """
+    values, lower, upper = figures
+    for k, look in enumerate(series(names)):
+        at = np.arange(len(values)) + (k - (len(names) - 1) / 2) * (0.7 / len(names))
+        (dots,) = ax.plot(values[:, k], at, "o", markersize=4.5, gid="coef", **look)
+        zero = values[:, k] == 0
+        ax.plot(np.zeros(zero.sum()), at[zero], color=dots.get_color(), markersize=4.5, **HOLLOW)
+        if np.isfinite(lower).any():
+            ax.hlines(at, lower[:, k], upper[:, k], color=dots.get_color(), gid="intervals")
+    ax.locator_params(axis="x", nbins=6)
+    legend(ax, **BESIDE)
+    if len(names) == 1:
+        # In mixed units most slopes look like zero, so each is written out too.
+        for place, value in enumerate(values[:, 0]):
+            text = "" if np.isnan(value) else f"{value:.4g}".replace("-", "−")
+            ax.text(
+                1.02, place, text, va="center", size="small", transform=ax.get_yaxis_transform()
+            )
+
+
+def ratio_axis(ax: Axes) -> None:
+    """Make x logarithmic, so that doubling and halving are equally long, with plain numbers."""
+    from matplotlib import ticker
+
+    ax.set_xscale("log")
+    low, high = ax.get_xlim()
+    steps = (1, 2, 5) if high / low < 2000 else (1,)
+    ax.xaxis.set_major_locator(
+        ticker.LogLocator(subs=steps) if high / low > 6 else ticker.MaxNLocator(6)
+    )
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.xaxis.set_minor_locator(ticker.NullLocator())
 
 
 def list_names(ax: Axes, names: Sequence[str]) -> None:

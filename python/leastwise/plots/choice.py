@@ -14,7 +14,7 @@ from .curves import draw_line, has_line
 from .performance import cv_curve
 from .sample import Output, Sample
 from .surface import PLANE, draw_plane, has_plane
-from .terms import MOST_TERMS, draw_coefficients
+from .terms import count_shown, draw_coefficients
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -33,7 +33,7 @@ def overview(
     """Draw what `fit.plot` draws. The arguments are those of `line`.
 
     One predictor gives the line above its residuals, and two give the plane. More give y against
-    its prediction, the scaled coefficients and any cross-validation curve.
+    its prediction, the slopes and any cross-validation curve.
     """
     options = {"weights": weights, "frequency": frequency, "offset": offset}
     sample = Sample(fit, X, y, output, options)
@@ -47,12 +47,13 @@ def overview(
         return figure
 
     tuned = fit if isinstance(fit, TunedFit | PenalizedGlmFit) and fit.cv is not None else None
-    height = max(list_size(min(len(fit.coef), MOST_TERMS))[1], 6.4 if tuned else 4.4)
+    height = max(list_size(count_shown(fit))[1], 6.4 if tuned else 4.4)
     figure = new_figure((10.4, height))
     layout = figure.add_gridspec(2 if tuned else 1, 2)
     square = {"box_aspect": 1, "anchor": "N"} if height > 5.5 and not tuned else {}
     draw_observed(figure.add_subplot(layout[0, 0], **square), sample)
-    draw_coefficients(figure.add_subplot(layout[:, 1]), fit, sample.outputs, sample.rows, "Slopes")
+    beside = figure.add_subplot(layout[:, 1])
+    draw_coefficients(beside, fit, sample.outputs, sample.rows, "Slopes", scaled=False)
     if tuned:
         cv_curve(tuned, ax=figure.add_subplot(layout[1, 0]))
     return figure

@@ -9,7 +9,8 @@ import numpy as np
 from .._options import check_choice, check_level
 from ..fits.estimates import t_bound
 from ..fits.grouped import GroupedFit
-from .canvas import GUIDE, expect, finish, list_names, list_size, panel, plain
+from ..fits.summary import formula_of
+from .canvas import GUIDE, expect, finish, list_names, list_size, panel, plain, wrapped
 from .points import scatter
 
 if TYPE_CHECKING:
@@ -46,7 +47,9 @@ def by_group(
         clustered = "cluster" in fit.schema.options
         half = fit.se[order, j] * (1 if clustered else t_bound(fit.df_resid[order], tail))
         ax.hlines(at, coef - half, coef + half, alpha=1 if named else 0.3, gid="intervals")
-        across += " ± se" if clustered else f"\nwith its {100 * level:.6g}% confidence interval"
+        across += (
+            "\nBars: ± 1 se" if clustered else f"\nBars: {100 * level:.6g}% confidence intervals"
+        )
     scatter(ax, [coef, at], colors=["C0"])
     if named:
         keys = [", ".join(str(column[g]) for column in fit.keys) for g in order]
@@ -55,4 +58,5 @@ def by_group(
         ax.yaxis.set_inverted(True)
     total = "" if count == len(fit.n) else f" of {len(fit.n):,}"
     title = f"Least squares in {count:,}{total} groups"
+    title += f"\n{wrapped(formula)}" if (formula := formula_of(fit.schema)) else ""
     return finish(ax, across, plain(", ".join(fit.key_names)) if named else "Rank", title)

@@ -12,8 +12,9 @@ from ..fits.base import Fit
 from ..fits.bayes import BayesFit
 from ..fits.family import FamilyFit
 from ..fits.quantile import QuantileFit
+from ..fits.summary import formula_of
 from ..inputs.reading import reread_rows
-from .canvas import expect, plain
+from .canvas import expect, plain, wrapped
 from .predictors import Predictor, read_predictors
 
 Output: TypeAlias = int | str | None
@@ -105,12 +106,13 @@ def output_names(fit: Fit, outputs: list[int]) -> list[str]:
 
 
 def title_of(fit: Fit, outputs: list[int]) -> str:
-    """Name the model, and the output if it is one of several."""
+    """Name the model, the output if it is one of several, and the formula."""
+    title = fit.title
     if fit.outputs and len(outputs) == 1:
-        return f"{fit.title}, {output_names(fit, outputs)[0]}"
-    if isinstance(fit, QuantileFit) and not fit.outputs:
-        return f"{fit.title}, q={fit.q:g}"
-    return fit.title
+        title += f", {output_names(fit, outputs)[0]}"
+    elif isinstance(fit, QuantileFit) and not fit.outputs:
+        title += f", q={fit.q:g}"
+    return f"{title}\n{wrapped(formula)}" if (formula := formula_of(fit.schema)) else title
 
 
 def interval_name(fit: Fit, kind: str, level: float) -> str:

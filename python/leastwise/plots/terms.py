@@ -11,10 +11,8 @@ from .. import _core
 from .._options import check_level
 from .._types import Data, Floats, Integers
 from ..fits.base import Fit
-from ..fits.bayes import BayesFit
-from ..fits.inference import InferenceFit
-from ..fits.multinomial import MultinomialFit
 from ..fits.shrinkage import CoefficientPath
+from ..fits.summary import long_factors
 from ..inputs.mistakes import suggestion
 from ..inputs.reading import reread_rows
 from ..inputs.rows import Rows, Schema
@@ -22,16 +20,17 @@ from .canvas import (
     BESIDE,
     GREY,
     GUIDE,
-    HOLLOW,
+    against,
+    draw_intervals,
     expect,
     finish,
     legend,
     list_names,
     list_size,
+    not_shown,
     panel,
     penalty_axis,
     plain,
-    series,
 )
 from .sample import Output, Sample, choose_outputs, interval_name, output_names, title_of
 
@@ -59,17 +58,23 @@ def coefficients(
 
     Given rows, each is multiplied by its column's standard deviation in them, so that slopes in
     different units can be compared. `terms` names the coefficients, or terms of a formula, to show.
-    By default they are the slopes, or the 25 that stand out most. The other arguments are those of
-    `line`.
+    By default they are the slopes, or the 25 that stand out most, without any factor of many
+    levels. The other arguments are those of `line`.
     """
     outputs, rows = choose_outputs(fit, output), None
     check_level(level)
     shown = None if terms is None else _find_terms(fit.schema, terms)
     if X is not None:
         rows = Sample(fit, X, y, output, {"weights": weights, "frequency": frequency}).rows
-    length = min(len(fit.coef), MOST_TERMS) if shown is None else len(shown)
-    ax = panel(ax, list_size(length * min(len(outputs) + 1, 8) // 2))
+    length = count_shown(fit) if shown is None else len(shown)
+    ax = panel(ax, list_size(4 + length * min(len(outputs) + 1, 8) // 2))
     return draw_coefficients(ax, fit, outputs, rows, title_of(fit, outputs), shown, level)
+
+
+def count_shown(fit: Fit) -> int:
+    """About how many slopes are drawn by default."""
+    count = len(fit.coef) - sum(map(len, long_factors(fit.schema).values()))
+    return min(count if count > fit.schema.intercept else len(fit.coef), MOST_TERMS)
 
 
 def draw_coefficients(
@@ -80,54 +85,53 @@ def draw_coefficients(
     title: str,
     shown: Integers | None = None,
     level: float = 0.95,
+    scaled: bool = True,
 ) -> Axes:
-    """Do what `coefficients` does, for rows that have been read."""
+    """Do what `coefficients` does. Unless `scaled`, the rows serve only to choose the slopes."""
     bias, names = int(fit.schema.intercept), fit.names
-    units = _units(fit.schema, rows)[:, None]
-    coef = fit.solution.coef[:, outputs] * units
+    labels = output_names(fit, outputs)
+    # The reference class of a multinomial fit has no coefficients.
+    first = len(fit.outputs) - len(fit.coef_columns)
+    labels = [label for label, k in zip(labels, outputs, strict=True) if k >= first]
+    outputs = [k - first for k in outputs if k >= first]
+    if not outputs:
+        raise ValueError("That class is the reference, so it has no coefficients.")
+    coef = fit.coef.reshape(len(names), -1)[:, outputs]
     bounds = np.full((len(names), 2, len(outputs)), np.nan)
-    if isinstance(fit, InferenceFit | BayesFit):
-        bounds = fit.conf_int(level).reshape(len(names), 2, -1)[:, :, outputs] * units[:, None]
-    elif isinstance(fit, MultinomialFit) and all(outputs):  # the first class is the reference
-        bounds = fit.conf_int(level)[:, :, np.subtract(outputs, 1)] * units[:, None]
+    if hasattr(fit, "conf_int"):
+        bounds = fit.conf_int(level).reshape(len(names), 2, -1)[:, :, outputs]
     has_intervals = np.isfinite(bounds).any()
     left_out = {j + bias for j in fit.solution.aliased if not fit.coef[j + bias].any()}
     coef[list(left_out)] = np.nan
+    units = _units(fit.schema, rows)[:, None]
 
+    folded: dict[str, range] = {}
     if shown is None:
         shown = np.arange(bias if len(names) > 1 else 0, len(names))
+        long = long_factors(fit.schema)
+        if len(others := np.setdiff1d(shown, [j for span in long.values() for j in span])):
+            shown, folded = others, long
         if len(shown) > MOST_TERMS:
             # Without rows, only the ratio to the interval is free of the columns' units.
             by_ratio = rows is None and has_intervals
             with np.errstate(divide="ignore", invalid="ignore"):
-                sizes = np.abs(coef / (bounds[:, 1] - bounds[:, 0]) if by_ratio else coef)
+                sizes = np.abs(coef / (bounds[:, 1] - bounds[:, 0]) if by_ratio else coef * units)
             sizes, slopes = np.nan_to_num(sizes[shown]).max(axis=1), len(shown)
             count = np.clip(np.count_nonzero(sizes), 1, MOST_TERMS)
             shown = shown[np.argsort(-sizes, kind="stable")[:count]]
-            title += f": the {count} {'clearest' if by_ratio else 'largest'} of {slopes:,}"
+            word = "clearest" if by_ratio else "largest" if scaled else "strongest"
+            title += f"\nThe {count} {word} of {slopes:,}"
 
+    scaled &= rows is not None
+    figures = np.stack([coef, bounds[:, 0], bounds[:, 1]]) * (units if scaled else 1)
     ax.axvline(0, **GUIDE)
-    ax.locator_params(axis="x", nbins=6)
-    for k, look in enumerate(series(output_names(fit, outputs))):
-        at = np.arange(len(shown)) + (k - (len(outputs) - 1) / 2) * (0.7 / len(outputs))
-        (dots,) = ax.plot(coef[shown, k], at, "o", markersize=4.5, gid="coef", **look)
-        zero = coef[shown, k] == 0
-        ax.plot(np.zeros(zero.sum()), at[zero], color=dots.get_color(), markersize=4.5, **HOLLOW)
-        if has_intervals:
-            ax.hlines(at, *bounds[shown, :, k].T, color=dots.get_color(), gid="intervals")
+    draw_intervals(ax, figures[:, shown], labels)
     list_names(ax, [plain(names[j], 32) + " (aliased)" * (j in left_out) for j in shown])
-    legend(ax, **BESIDE)
-    if rows is None and len(outputs) == 1:
-        # In mixed units most slopes look like zero, so each is written out too.
-        for place, value in enumerate(coef[shown, 0]):
-            text = "" if np.isnan(value) else f"{value:.4g}".replace("-", "−")
-            ax.text(
-                1.02, place, text, va="center", size="small", transform=ax.get_yaxis_transform()
-            )
-    across = "Coefficient" if rows is None else _SCALED
+    across = _SCALED if scaled else "Coefficient, per unit of its column"
     if has_intervals:
-        across += f"\nwith its {interval_name(fit, 'confidence', level)} interval"
-    return finish(ax, across, "", title)
+        across += f"\nBars: {interval_name(fit, 'confidence', level)} intervals"
+    across += against(fit.schema.encoder.references, [names[j] for j in shown])
+    return finish(ax, across + not_shown(folded), "", title)
 
 
 def path(

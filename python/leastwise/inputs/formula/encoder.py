@@ -194,14 +194,19 @@ class TableEncoder(Encoder):
         return terms
 
     @property
-    def notes(self) -> list[str]:
+    def references(self) -> dict[str, Any]:
         layout = self.layout
         contrasted = {variable for term in layout.terms for variable, start in term if start}
-        references = [
-            f"{label(node)} = {levels[0]}"
+        return {
+            label(node): levels[0]
             for j, (node, levels) in enumerate(zip(layout.variables, layout.levels, strict=True))
-            if levels and j in contrasted and levels != (False, True)
-        ]
+            if levels and j in contrasted
+        }
+
+    @property
+    def notes(self) -> list[str]:
+        layout = self.layout
+        references = [f"{factor} = {level}" for factor, level in self.references.items()]
         notes = [f"Reference levels: {', '.join(references)}."] if references else []
         if self.timing:
             notes.append(f"The step of lags is {self.timing.step}.")

@@ -83,7 +83,7 @@ class LaggedTable(Table):
         self._lagged = {steps: self}
 
     def __getitem__(self, name: str) -> Column:
-        if not self._steps:
+        if not self._steps and name not in self._columns:
             return self._present[name]
         if name not in self._columns:
             self._columns[name] = self.history.lag(name, self._present[name].single(), self._steps)

@@ -1,0 +1,1 @@
+"""What follows a fit: functions of its coefficients, with their errors by the delta method."""

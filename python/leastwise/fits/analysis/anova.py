@@ -1,0 +1,90 @@
+"""A table of tests: of a fit's terms, or of nested fits."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..._record import ArrayRecord
+from ..._types import Floats
+from ...inputs.mistakes import suggestion
+from ..frames import estimate_frame
+from ..hypotheses import HypothesisTest
+from ..render import Report, Section
+from ..summary import cell, table_cells
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Anova(Report, ArrayRecord):
+    """F tests or, where `df_resid` is infinite, χ² tests. `outputs` add a last axis."""
+
+    names: list[str]
+    df: Floats
+    statistic: Floats
+    pvalue: Floats
+    df_resid: float
+
+    heading: str
+    notes: tuple[str, ...]
+    outputs: tuple[str, ...] = ()
+    figures: Mapping[str, Floats]
+    """More columns, by their headings, such as sums of squares."""
+
+    @classmethod
+    def of(
+        cls, tests: Mapping[str, HypothesisTest | None], df_resid: float, **fields: Any
+    ) -> "Anova":
+        """Gather tests by their names. None stands for a row without one."""
+        shape = (len(fields["outputs"]),) if fields.get("outputs") else ()
+        figures: dict[str, Any] = {
+            name: np.array(
+                [np.broadcast_to(getattr(test, name, blank), shape) for test in tests.values()],
+                float,
+            ).reshape(len(tests), *shape)
+            for name, blank in (("df", 0), ("statistic", np.nan), ("pvalue", np.nan))
+        }
+        return cls(names=list(tests), df_resid=df_resid, **figures, **fields)
+
+    def __getitem__(self, name: str) -> HypothesisTest:
+        """Return the test in one row."""
+        if name not in self.names:
+            raise KeyError(f"There is no row {name!r}.{suggestion(str(name), self.names)}")
+        i = self.names.index(name)
+        df = int(np.max(self.df[i]))
+        return HypothesisTest(
+            statistic=self.statistic[i], pvalue=self.pvalue[i], df=df, df_resid=self.df_resid
+        )
+
+    def to_frame(self) -> Any:
+        """Return the table as a data frame."""
+        return estimate_frame(self.names, self._columns(), self.outputs)
+
+    def plot(self, *, ax: "Axes | None" = None) -> "Axes":
+        """Draw each test's p-value."""
+        from ...plots import anova
+
+        return anova(self, ax=ax)
+
+    def _columns(self) -> dict[str, Floats]:
+        statistic = "χ²" if math.isinf(self.df_resid) else "F"
+        return {**self.figures, "df": self.df, statistic: self.statistic, "p": self.pvalue}
+
+    def _sections(self) -> Sequence[Section]:
+        if not self.outputs:
+            return [replace(self._table(...), heading=self.heading, notes=self.notes)]
+        tables = (replace(self._table(k), heading=name) for k, name in enumerate(self.outputs))
+        return [Section(heading=self.heading), *tables, Section(notes=self.notes)]
+
+    def _table(self, output: Any) -> Section:
+        columns: dict[str, Any] = {h: v[:, output] for h, v in self._columns().items()}
+        tested = columns["df"] > 0
+        for head, values in columns.items():
+            if head in self.figures:
+                columns[head] = ["" if math.isnan(x) else cell(x) for x in values]
+            else:
+                columns[head] = [x if has else "" for x, has in zip(values, tested, strict=True)]
+        return Section(cells=table_cells(self.names, columns))
