@@ -49,6 +49,18 @@ def test_every_unpenalised_model_withholds_it(model):
     np.testing.assert_allclose(one_warning("row 3", fit.predict, GRID), MEANS, rtol=1e-7)
 
 
+def test_two_stages_and_many_classes_withhold_it():
+    random = np.random.default_rng(5)
+    data = pd.DataFrame(random.normal(size=(60, 3)), columns=["x", "z", "y"])
+    data = data.assign(twice=2 * data.x, e=data.z + data.z**2, k=np.arange(60) % 3)
+    new = data[:2].assign(twice=[data.twice[0], 9])
+    for model, formula in (lw.iv, "y ~ {} | e ~ z"), (lw.multinomial, "k ~ {}"):
+        fit = one_warning("'x', 'twice'", model, formula.format("x + twice"), data)
+        found = one_warning("NaN in row 1:", fit.predict, new)
+        np.testing.assert_allclose(found[0], model(formula.format("x"), data).predict(new)[0])
+        assert "Aliased columns have no" in " ".join(str(fit.summary()).split())
+
+
 def test_streams_and_saved_fits_keep_the_null_space(tmp_path):
     fit = quietly(lw.ols, "y ~ a*b", iter([CELLS[:3], CELLS[3:]]))
     fit.save(tmp_path / "whole.json")
@@ -82,7 +94,7 @@ def test_new_rows_with_the_same_rounded_dependency_pass(dtype, scale, shift, int
         assert fit.unidentified == ["x1", "x3", "x4"]
     new = draw(3000, 30)
     assert np.isfinite(fit.predict(new)).all()
-    new[::2, 3] += 0.05 * scale
+    new[::2, 3] += 0.05 * (scale if intercept else max(scale, shift))
     assert np.isnan(quietly(fit.predict, new)).tolist() == [True, False] * 1500
 
 

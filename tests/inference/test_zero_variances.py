@@ -130,6 +130,17 @@ def test_a_saturated_fit_says_why_it_has_no_errors():
     assert "as many terms as rows" in " ".join(str(lw.ols([0, 1], [1, 5]).summary()).split())
 
 
+@pytest.mark.parametrize("model", [lw.ridge, lw.lasso, lw.pcr, lw.bayes])
+def test_every_model_says_why_it_has_no_r2(model):
+    assert "constant response" in " ".join(str(model(np.arange(30), np.ones(30)).summary()).split())
+
+
+def test_two_stages_give_one_warning():
+    data = one_row_level(200)
+    fit = warned(lw.iv, "y ~ g | e ~ x", data.assign(e=data.x + data.x**2), se="HC1")
+    assert np.isnan(fit.se).tolist() == [False, False, False, True]
+
+
 def test_an_uncentred_r2_is_labelled():
     data = {"g": list("aabb"), "y": [100, 101, 99, 102]}
     assert "R² (uncentred)" in str(lw.ols("y ~ g - 1", data).summary())

@@ -107,6 +107,18 @@ class Fit(Analysis, Record):
         """The terms in a dependency, whose coefficients depend on which columns were left out."""
         return unidentified_terms(self.schema, self.solution)
 
+    @property
+    def nan_reasons(self) -> list[str]:
+        """Why any figure of the summary is NaN."""
+        reasons = {
+            "Aliased columns have no standard errors.": (
+                (self.solution.has_aliased or self.solution.min_norm)
+                and np.isnan(getattr(self, "se", 0)).any()
+            ),
+            "A constant response has no R².": np.isnan(getattr(self, "r2", 0)).any(),
+        }
+        return [reason for reason, holds in reasons.items() if holds]
+
     def estimable(self, functions: Data, *, centred: bool = False) -> Mask:
         """Return whether the data determine each linear function of the coefficients.
 
@@ -402,6 +414,8 @@ class Fit(Analysis, Record):
             facts["Aliased"] = listing(self.aliased, most=20)
         if self.unidentified:
             facts["Not identified"] = describe_unidentified(self.unidentified)
+        if reasons := self.nan_reasons:
+            facts["Why NaN"] = " ".join(reasons)
         return {**facts, "E_in": self.e_in}
 
     def _columns(self, level: float) -> dict[str, Floats]:

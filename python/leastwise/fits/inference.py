@@ -138,12 +138,9 @@ class InferenceFit(WaldAnalysis, Fit):
 
     @property
     def nan_reasons(self) -> list[str]:
-        """Why any standard error, test or interval is NaN."""
-        reasons = []
+        reasons = super().nan_reasons
         if self.df_resid <= 0 and np.isnan(self.se).all():
             return ["The fit has as many terms as rows, so it leaves no estimate of the noise."]
-        if np.isnan(self.solution.unit_errors).any():
-            reasons.append("Aliased columns have no standard errors.")
         if self._is_rounding.any():
             reasons.append("In an exact fit, a coefficient that is only rounding has no test.")
         lost = np.isnan(self.se).any(axis=tuple(range(1, self.se.ndim)))
@@ -204,8 +201,7 @@ class InferenceFit(WaldAnalysis, Fit):
         return f"{self.se_kind}{clusters if self.errors.clusters else ''}; {distribution}"
 
     def _facts(self) -> dict[str, Any]:
-        facts = {**super()._facts(), "Standard errors": self._describe_errors()}
-        return facts | ({"Why NaN": " ".join(reasons)} if (reasons := self.nan_reasons) else {})
+        return {**super()._facts(), "Standard errors": self._describe_errors()}
 
     def _columns(self, level: float) -> dict[str, Floats]:
         return {

@@ -136,11 +136,6 @@ class LeastSquaresFit(InferenceFit):
     def _rounding(self) -> Any:
         return self.by_output(rounding_of(self.solution)) * (64 * self.solution.root_weight)
 
-    @property
-    def nan_reasons(self) -> list[str]:
-        constant = ["A constant response has no R²."] * bool(np.isnan(self.r2).any())
-        return super().nan_reasons + constant
-
     def _test_all_slopes(self) -> HypothesisTest:
         """With classical errors the sums of squares suffice, so a large factor is not expanded."""
         is_plain = self.errors.meat is None and not self.absorbed and np.all(self.sigma > 0)

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._options import Rule
 from .._types import Data
+from ..errors import InferenceWarning, silenced
 from ..fits.base import Fit
 from ..fits.prior import NormalInverseGamma
 from ..inputs.labels import Labels
@@ -114,7 +115,8 @@ class RobustRegression(_PrecisionWeighted):
         self.fit_intercept = fit_intercept
 
     def _fit_rows(self, rows: Rows) -> Sequence[Fit]:
-        fit = robust(rows, loss=self.loss, tuning=self.tuning)
+        with silenced(InferenceWarning):  # an estimator reports no standard errors
+            fit = robust(rows, loss=self.loss, tuning=self.tuning)
         self.scale_ = fit.scale
         return [fit]
 
