@@ -1,5 +1,6 @@
-// What a solution can estimate.
+// What a solution can estimate, and which of its variances are only rounding.
 #include "convert.hpp"
+#include "leastwise/limits.hpp"
 #include "records.hpp"
 
 namespace leastwise::bindings {
@@ -48,7 +49,15 @@ void register_null_space(py::module_& module) {
   });
 }
 
-const Registration null_space(register_null_space);
+void register_limits(py::module_& module) {
+  module.def("level_rounding", [](const Solution& solution, std::size_t response) {
+    return level_rounding(solution, static_cast<Index>(response));
+  });
+  module.def("exceeds",
+             [](py::handle matrix, double least) { return exceeds(matrix_of(matrix), least); });
+}
+
+const Registration null_space(register_null_space), limits(register_limits);
 
 }  // namespace
 }  // namespace leastwise::bindings

@@ -39,13 +39,9 @@ class Passes(NamedTuple):
 
 def is_regular(meat: Floats, solution: _core.Solution, response: int) -> bool:
     """Whether every variance keeps its digits, or there is none to keep."""
-    if not meat.size or np.isnan(meat[0, 0]):
+    if not meat.size or _core.exceeds(meat, _small(meat, solution, response)):
         return True
-    try:
-        np.linalg.cholesky(meat - _small(meat, solution, response) * np.eye(len(meat)))
-    except np.linalg.LinAlgError:
-        return bool(rounding_of(solution)[response])
-    return True
+    return bool(np.isnan(meat[0, 0]) or rounding_of(solution)[response])
 
 
 def find_limits(
@@ -66,7 +62,7 @@ def find_limits(
         variances = Meat(meat).variances(coefficient_directions(solution))
         if ((variances > small) | np.isnan(solution.unit_errors)).all():
             rounding = ROUNDING * (np.trace(meat) + subtracted) + small / 1e3
-            return Limits(floor=float(rounding + _level_rounding(solution, 0)))
+            return Limits(floor=float(rounding + _core.level_rounding(solution, 0)))
 
     values, axes = np.linalg.eigh(meat)
     weak = np.abs(values) <= small
@@ -86,15 +82,8 @@ def find_limits(
 
 
 def _small(meat: Floats, solution: _core.Solution, response: int) -> float:
-    return float(_SMALL * max(meat.diagonal().max(), 1) + _level_rounding(solution, response))
-
-
-def _level_rounding(solution: _core.Solution, response: int) -> float:
-    """The variance that rounding a large fitted level would pass for."""
-    if not len(solution.residual_rms) or not solution.residual_rms[response] > 0:
-        return 0.0
-    size = abs(solution.level[response]) + solution.total_rms[response : response + 1].sum()
-    return float(solution.n * (8 * _EPSILON * size / solution.residual_rms[response]) ** 2)
+    largest: float = max(1.0, *meat.diagonal().tolist())
+    return _SMALL * largest + _core.level_rounding(solution, response)
 
 
 def _leak(solution: _core.Solution) -> float:

@@ -108,28 +108,30 @@ def sandwich(
     """Make one pass over the rows that `solution` was fitted to, and more if the meat cancels."""
     solution = solution.expanded()
     found = _sum_meat(source, scores, request, solution)
-    meats = np.moveaxis(found.meat, 2, 0)
+    meat = found.meat
+    regular = [is_regular(meat[..., k], solution, k) for k in range(meat.shape[2])]
     errors = Errors(
         kind=found.kind,
-        meat=found.meat if source.schema.many_responses else meats[0],
+        meat=meat if source.schema.many_responses else meat[..., 0],
         clusters=found.clusters,
     )
-    regular = [is_regular(meat, solution, k) for k, meat in enumerate(meats)]
-    if not all(regular):
-        few = bool(found.clusters) and min(found.clusters) <= len(found.meat)
-        limits = []
-        for k, meat in enumerate(meats):
-            one, own = _one_response(solution, k), partial(_one_column, scores, k)
-            passes = Passes(
-                lambda moved, own=own: _sum_meat(source, own, request, moved).meat[..., 0],  # type: ignore[misc]
-                partial(_total_scores, source, own),
-                partial(_lone_rows, source, own),
-            )
-            limits.append(
-                Limits() if regular[k] else find_limits(meat, one, passes, few, found.subtracted[k])
-            )
-        errors = replace(errors, limits=tuple(limits))
-        report_lost(source.schema, lost_errors(solution, errors.meats()), errors.lost_cause)
+    if all(regular):
+        return errors
+
+    def limits_of(k: int) -> Limits:
+        own = partial(_one_column, scores, k)
+        passes = Passes(
+            lambda moved: _sum_meat(source, own, request, moved).meat[..., 0],
+            partial(_total_scores, source, own),
+            partial(_lone_rows, source, own),
+        )
+        few = bool(found.clusters) and min(found.clusters) <= len(meat)
+        one = _one_response(solution, k)
+        return find_limits(meat[..., k], one, passes, few, found.subtracted[k])
+
+    limits = tuple(Limits() if plain else limits_of(k) for k, plain in enumerate(regular))
+    errors = replace(errors, limits=limits)
+    report_lost(source.schema, lost_errors(solution, errors.meats()), errors.lost_cause)
     return errors
 
 
@@ -161,7 +163,8 @@ def _sum_meat(
         # Cameron, Gelbach and Miller (2011): the two directions, less their intersection.
         meat = meats[0] if len(meats) == 1 else meats[0] + meats[1] - meats[2]
         meat *= (n - 1) / freedom
-        subtracted += sum(map(np.trace, meats[2:]))
+        if len(meats) > 1:
+            subtracted = np.trace(meats[2])
     elif kind in SERIAL_KINDS:
         found = serial_meat(source, _OneFit(solution, scores), kind, lags, np.array([n]))
         counts = [] if kind == "HAC" else found.periods.tolist()
