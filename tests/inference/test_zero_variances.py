@@ -75,6 +75,15 @@ def test_a_small_variance_beside_a_large_one_keeps_its_digits(ratio, errors, spl
     assert (bounds.upper - bounds.mean) / expected == pytest.approx(1.96234, rel=1e-5)
 
 
+def test_a_large_factor_keeps_its_small_and_zero_variances_apart():
+    g = np.arange(2500) % 250
+    y = np.random.default_rng(0).normal(size=2500) * np.select([g == 0, g == 1], [1e-8, 0], 1) + 0.1
+    fit = lw.ols("y ~ C(g)", {"g": g, "y": y}, se="HC0")
+    assert fit.se[:2] == pytest.approx(y[g == 0].std() / 10**0.5, rel=1e-6)
+    bounds = fit.predict({"g": [0, 1, 2]}, interval="confidence")
+    assert np.isnan(bounds.lower).tolist() == [False, True, False]
+
+
 def test_each_response_has_its_own_limits():
     g = np.arange(40) % 2
     noise = np.random.default_rng(0).normal(size=40)

@@ -66,13 +66,15 @@ def find_limits(
 
     values, axes = np.linalg.eigh(meat)
     weak = np.abs(values) <= small
-    total, mean_square = passes.scores(solution)
-    floor = 100 * total @ total + _leak(solution) ** 2 * max(values[-1], mean_square)
     unknown = None
     if not few_sums and weak.any():
         shares, directions = np.linalg.eigh(passes.lone_rows(transformed(solution, axes[:, weak])))
         if (shares > 0.5).any():
             unknown = axes[:, weak] @ directions[:, shares > 0.5]
+        if (shares > 0.5).all():
+            return Limits(floor=float(ROUNDING * (values.sum() + subtracted)), unknown=unknown)
+    total, mean_square = passes.scores(solution)
+    floor = 100 * total @ total + _leak(solution) ** 2 * max(values[-1], mean_square)
     if subtracted:
         floor += ROUNDING * (np.abs(values).sum() + subtracted)
         return Limits(floor=float(floor), unknown=unknown)

@@ -104,7 +104,11 @@ std::optional<Matrix<double>> meat_from_non_zeros(const Table& x, const Whitenin
   double terms = 0, trace = 0;
   for (Index k = 0; k < map.columns(); ++k) {
     trace += meat(k, k);
-    for (Index j = 0; j < map.rows(); ++j) terms += squares[j] * map(j, k) * map(j, k);
+    double own = 0;
+    for (Index j = 0; j < map.rows(); ++j) own += squares[j] * map(j, k) * map(j, k);
+    // A variance far below the others must keep some digits of its own.
+    if (own > 1e8 * meat(k, k)) return {};
+    terms += own;
   }
   if (!(terms <= most_cancellation * trace)) return {};
   return meat;
