@@ -28,7 +28,6 @@ foreach(tier IN LISTS LEASTWISE_TIERS)
   leastwise_add_core(core_${tier} ${tier})
   Python_add_library(${module} MODULE WITH_SOABI cpp/bindings/entry/tier.cpp
                      cpp/bindings/entry/allocation.cpp)
-  target_include_directories(${module} PRIVATE cpp/src)
   target_link_options(${module} PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--wrap=_Znwm>)
   target_compile_definitions(${module} PRIVATE LEASTWISE_INIT=PyInit_${module})
   target_link_libraries(${module} PRIVATE bindings core_${tier})

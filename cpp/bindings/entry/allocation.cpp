@@ -1,7 +1,7 @@
 // Makes this module's `new`, which serves its vectors, say what size it could not allocate.
 #include <cstdlib>
 
-#include "runtime/memory.hpp"
+#include "leastwise/out_of_memory.hpp"
 
 #if defined(__linux__)
 // A replacement would be seen by other libraries, so the linker wraps our own calls instead.

@@ -10,6 +10,7 @@
 #include <tuple>
 #include <utility>
 
+#include "leastwise/out_of_memory.hpp"
 #include "runtime/parallel.hpp"
 #include "runtime/system.hpp"
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <new>
 #include <string_view>
 
 #include "leastwise/data.hpp"
@@ -9,16 +8,6 @@ namespace leastwise {
 
 /// Throws `TooLarge` if `bytes` exceed the usable memory. `job` completes "… needs 9 GB".
 void require_memory(double bytes, std::string_view job);
-
-/// A failed allocation, which says how large it was.
-class OutOfMemory : public std::bad_alloc {
- public:
-  explicit OutOfMemory(std::size_t bytes);
-  const char* what() const noexcept override { return message_; }
-
- private:
-  char message_[96];
-};
 
 /// Uninitialised, aligned working space, recycled within each thread so that it stays in cache and
 /// costs no page faults.
