@@ -17,6 +17,7 @@ SUITES = (
     "tables",
     "shrinkage",
     "reweighted",
+    "glm",
     "panels",
     "sparse",
     "streams",

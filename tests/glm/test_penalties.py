@@ -145,6 +145,18 @@ def test_cross_validation_is_that_of_fits_to_each_fold(name):
     assert_allclose(batched.coef, found.coef, atol=1e-8)
 
 
+def test_raw_slopes_of_many_rows_are_optimal_and_a_late_gap_is_named():
+    X, y = problem("logit", 15_000)
+    X[7777, 3] = 1e4
+    found = lw.logistic(X, y, penalty=0.01, standardize=False)
+    assert violation("logit", X, y, found.coef, 0.01, 0, factors=1 / X.var(axis=0)) < 1e-9
+    for values, name in (X[:, 1], "column 'x2'"), (y, "'y'"):
+        kept, values[7777] = values[7777], np.nan
+        with pytest.raises(ValueError, match=f"{name} is NaN in row 7777"):
+            lw.poisson(X, y, penalty=0.01, standardize=False)
+        values[7777] = kept
+
+
 def test_every_fold_has_its_share_of_a_rare_class():
     X, _ = problem("logit", 100)
     for seed in range(8):

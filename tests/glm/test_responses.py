@@ -1,6 +1,7 @@
 """Trials, proportions, frequencies, classes and separation, for every family."""
 
 import contextlib
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import linprog, minimize
 from scipy.special import expit, log_ndtr, ndtr
+from scipy.stats import nbinom, poisson
 
 import leastwise as lw
 from support.data import dataset
@@ -125,6 +127,27 @@ def test_counts_without_overdispersion_give_the_poisson_fit():
     assert "this is the Poisson fit" in " ".join(str(found.summary()).split())
 
 
+def test_counts_at_different_theta_are_compared_by_their_likelihoods():
+    X, y = problem("negative_binomial")
+    models = {"poisson": lw.poisson, "nb": partial(lw.glm, family="negative_binomial")}
+    found = lw.compare(models, X, y, folds=3)
+    mean, nb = lw.poisson(X, y).predict(X), models["nb"](X, y)
+    expected = (
+        poisson.logpmf(y, mean),
+        nbinom.logpmf(y, nb.theta, 1 / (1 + nb.predict(X) / nb.theta)),
+    )
+    assert_allclose(found.e_in, -2 * np.mean(expected, axis=1))
+    assert found.e_out[1] < found.e_out[0]
+
+
+@pytest.mark.parametrize("penalty", [0, 0.1])
+@pytest.mark.parametrize("size", [1e-200, 1e200])
+def test_the_weights_units_do_not_matter(size, penalty):
+    X, y = problem("poisson")
+    found = lw.poisson(X, y, weights=np.full(300, size), penalty=penalty)
+    assert_allclose(found.coef, lw.poisson(X, y, penalty=penalty).coef, rtol=1e-8)
+
+
 def test_links_keep_their_digits_in_the_tails():
     linear, none = np.linspace(-37, 37, 1001), np.empty((2, 0))
     rows, options = np.empty((1001, 0)), {"family": "binomial", "offset": [0, 0]}
@@ -153,7 +176,8 @@ def test_a_multinomial_test_does_not_depend_on_the_reference_class():
     tests = [lw.multinomial(X, labels).test("x3") for labels in (y, -y)]
     assert tests[0].df == 2
     assert_allclose(tests[0].statistic, tests[1].statistic)
-    assert np.isfinite(lw.cross_validate(lw.multinomial, X, y).value)
+    models = {"plain": lw.multinomial, "shrunk": partial(lw.multinomial, penalty=100)}
+    assert lw.compare(models, X, y, folds=3).e_out.argmin() == 0
 
 
 @pytest.mark.filterwarnings("ignore::leastwise.LeastwiseWarning")

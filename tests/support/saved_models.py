@@ -105,7 +105,9 @@ MODELS = {
     "gamma": lambda t: lw.glm("c ~ a + g", t, family="gamma", link="inverse", se="HC1"),
     "negative_binomial": lambda t: lw.glm("c ~ a + g", t, family="negative_binomial"),
     "probit_trials": lambda t: lw.glm("cbind(visits, w) ~ a", t, family="binomial", link="probit"),
-    "poisson_dropped": lambda t: lw.poisson("I(visits * (w > 1)) ~ a + C(w)", t, separation="drop"),
+    "poisson_dropped": lambda t: lw.poisson(
+        "I(visits * (firm < 17)) ~ a + I(firm > 16)", t, separation="drop"
+    ),
     "tweedie_lasso": lambda t: lw.glm(
         "visits ~ a + g", t, family="tweedie", power=1.5, penalty=None, l1_ratio=1, folds=3
     ),

@@ -200,7 +200,7 @@ def _target(rows: Rows) -> tuple[Any, Any, Any]:
 
 def _shared_loss(fits: Mapping[str, Fit], loss: str | None) -> str:
     for name, fit in fits.items():
-        if len(fit.outputs) > 1:
+        if len(fit.outputs) > 1 and not fit.schema.classes:
             raise ValueError(f"{name!r} has several outputs. Compare them one at a time.")
     first, *others = fits.values()
     shared = [name for name in first.losses if all(name in fit.losses for fit in others)]
@@ -209,6 +209,10 @@ def _shared_loss(fits: Mapping[str, Fit], loss: str | None) -> str:
         raise ValueError(
             f"The models do not share {f'loss={loss!r}' if loss else 'a loss'}: {offers}."
         )
+    if loss is None and "loglik" in shared:
+        # Deviances of counts at different θ cannot be compared.
+        own = first.loss_depends_on("deviance")
+        loss = "loglik" if any(fit.loss_depends_on("deviance") != own for fit in others) else None
     loss = loss or shared[0]
     # Two deviances, or the check losses of two quantiles, share only their name.
     for detail, value in first.loss_depends_on(loss).items():

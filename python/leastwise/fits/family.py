@@ -26,7 +26,6 @@ _BINOMIAL_TITLES = {"logit": "Logistic", "probit": "Probit", "cloglog": "Complem
 class FamilyFit(Fit):
     """A generalised linear model. `predict` gives the mean of y."""
 
-    losses: ClassVar[tuple[str, ...]] = ("deviance", "squared")
     solver: ClassVar[str] = "newton"
 
     family: str
@@ -50,6 +49,12 @@ class FamilyFit(Fit):
         if self.family == "binomial":
             return f"{_BINOMIAL_TITLES[self.link]} regression"
         return f"{self.family.replace('_', ' ').capitalize()} regression"
+
+    @property
+    def losses(self) -> tuple[str, ...]:  # type: ignore[override]
+        """Counts also have "loglik", which is −2 times the log-likelihood and holds at any θ."""
+        counts = self.family in ("poisson", "negative_binomial")
+        return ("deviance", "squared", "loglik") if counts else ("deviance", "squared")
 
     @property
     def e_in(self) -> float:
@@ -147,6 +152,9 @@ class FamilyFit(Fit):
         check_responses(self.law, rows)
         if loss == "deviance":
             return self.row_figures("deviance", rows)
+        if loss == "loglik":
+            saturated = _saturated_count(rows.take(rows.y).ravel(), self.theta or math.inf)
+            return self.row_figures("deviance", rows) - 2 * saturated
         squares = super()._losses(rows, loss)
         return np.asarray(squares.sum(axis=1)) if self.outputs else squares
 
@@ -172,6 +180,17 @@ class FamilyFit(Fit):
         if self.theta == math.inf:
             return "infinite: the counts are not overdispersed, so this is the Poisson fit"
         return f"{self.theta:.6g}"
+
+
+def _saturated_count(counts: Array, theta: float) -> Floats:
+    """The log-likelihood of each count, were it its own mean."""
+    from scipy.special import betaln, gammaln, xlogy
+
+    y = counts.astype(np.float64)
+    if theta == math.inf:
+        return np.asarray(xlogy(y, y) - y - gammaln(y + 1))
+    ways = -betaln(y + 1, theta) - np.log(y + theta)
+    return np.asarray(ways + xlogy(y, y / (y + theta)) - theta * np.log1p(y / theta))
 
 
 def family_fields(family: _core.Family) -> dict[str, Any]:

@@ -9,6 +9,13 @@ namespace {
 
 using Kind = GlmQuery::Kind;
 
+/// A norm whose squares cannot overflow. NaN gives NaN.
+double total_size(const Vector& values) {
+  double size = 0;
+  for (const double value : values) size += std::abs(value);
+  return size;
+}
+
 class Maximizer {
  public:
   Maximizer(const Likelihood& likelihood, Basis basis)
@@ -81,7 +88,8 @@ class Maximizer {
     newton_.emplace(std::move(start),
                     exact_ ? Newton::Curvature::exact : Newton::Curvature::approximate);
     try_step(true);
-    if (!std::isfinite(optimum_.deviance + norm(newton_->score()))) optimum_.deviance = HUGE_VAL;
+    if (!std::isfinite(optimum_.deviance + total_size(newton_->score())))
+      optimum_.deviance = HUGE_VAL;
   }
 
   bool try_step(bool with_curvature) {
@@ -105,7 +113,7 @@ class Maximizer {
     }
     // So short a step cannot change the curvature enough to overshoot.
     const double safe = !exact_ ? 1e-6 : likelihood_.traits.has_units ? 1e-4 : 0.1;
-    const double rounding = 1e-15 * norm(newton_->theta()) * norm(newton_->score());
+    const double rounding = 1e-15 * norm(newton_->theta()) * total_size(newton_->score());
     if (!newton_->advance(sums, size < safe, rounding)) return false;
     optimum_.deviance = std::isfinite(sums.loss) ? deviance : HUGE_VAL;
     if (with_curvature)

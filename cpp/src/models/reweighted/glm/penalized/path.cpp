@@ -1,5 +1,6 @@
 // A path is scouted with a few curvatures, and then all its penalties are finished together, so
 // that each read of the rows serves them all.
+#include "kernels/survey.hpp"
 #include "models/reweighted/basis.hpp"
 #include "models/reweighted/glm/maximize.hpp"
 #include "models/reweighted/glm/penalized/proximal_newton.hpp"
@@ -40,6 +41,28 @@ Index thin_columns(const Dataset& data) {
 bool is_wide(const Dataset& data) {
   const Index p = data.predictors();
   return p > 4000 || thin_columns(data) > 1000 || (p > 400 && p > data.rows());
+}
+
+Spreads exact_spreads(const Dataset& data) {
+  // The pass for the moments is the quicker one while their Gram costs no more than reading.
+  return data.predictors() < 150 ? spreads_from(compute_moments<double>(data))
+                                 : spreads_of(data.table, data.weights);
+}
+
+/// A penalty on the raw slopes needs the spreads only for its coordinates, so a sample's will do
+/// unless it leaves a column constant.
+Spreads spreads_for(const Dataset& data, Units units) {
+  constexpr Index enough = 1000;
+  if (units != Units::raw || data.rows() < 8 * enough || thin_columns(data) > 0 || is_wide(data))
+    return exact_spreads(data);
+  const std::vector<Index> some = stored_sample(data.table, enough);
+  try {
+    Spreads rough = exact_spreads(with_rows(data, some));
+    if (std::ranges::count(rough.deviation, 0.0) == 0) return rough;
+  } catch (const std::invalid_argument&) {
+    // The pass over all rows meets the same fault, and reports its first place.
+  }
+  return exact_spreads(data);
 }
 
 /// The fit of the bias and the offset alone. It also checks the responses.
@@ -145,10 +168,11 @@ class PathSolver {
     if (!start.empty()) anchor_ = std::move(loss_->expand({std::move(start)}, 1)[0]);
     if (!anchor_.curvature || !(2 * anchor_.loss * problem_.divisor <= 1.1 * null_.deviance))
       anchor_ = std::move(loss_->expand({null_theta()}, 1)[0]);
-    if (!std::isfinite(anchor_.loss + norm(anchor_.score)))
-      throw NotConverged(
-          "No fit was found: the slopes nearest to zero that the bounds allow give "
-          "means outside the family's range. Widen the bounds.");
+    if (std::isfinite(anchor_.loss + norm(anchor_.score))) return;
+    if (rows_) survey(rows_->data.table);
+    throw NotConverged(
+        "No fit was found: the slopes nearest to zero that the bounds allow give "
+        "means outside the family's range. Widen the bounds.");
   }
 
   /// A few steps on a sample of the rows, if they are many.
@@ -341,11 +365,7 @@ std::vector<double> path_deviances(const GlmRows& rows, const Family& family, co
 
 GlmPath glm_path(const GlmRows& rows, const GlmPathOptions& options) {
   const GlmPass pass = [&](const GlmQuery& query) { return glm_pass(rows, query); };
-  // The pass for the moments is the quicker one while their Gram costs no more than reading.
-  const Dataset& data = rows.data;
-  return solve_path(data.predictors() < 150 ? spreads_from(compute_moments<double>(data))
-                                            : spreads_of(data.table, data.weights),
-                    pass, &rows, options);
+  return solve_path(spreads_for(rows.data, options.scaling.units), pass, &rows, options);
 }
 
 GlmPath glm_path(const ExtendedMoments& moments, const GlmPass& pass,

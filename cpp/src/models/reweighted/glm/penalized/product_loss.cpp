@@ -49,7 +49,7 @@ class ProductSolver final : public StepSolver {
 
   Vector minimum(const Vector& theta, const Vector&, double share) override {
     iterative::Solver solver(model_, design_.expanded(theta.data()));
-    solver.solve(penalty_, std::max(share * solver.solve(penalty_, HUGE_VAL), 1e-12));
+    solver.solve(penalty_, std::max(share * solver.solve(penalty_, HUGE_VAL), 2e-11));
     Vector result;
     design_.append_kept(solver.theta(), result);
     return result;
