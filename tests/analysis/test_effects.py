@@ -237,6 +237,15 @@ def test_absorbed_effects_give_the_dummies_slopes_and_differences_but_no_level()
     assert_allclose(found.pairs().upper, expected.pairs().upper, 1e-8)
 
 
+@pytest.mark.filterwarnings("ignore::leastwise.AliasedWarning")
+def test_a_predictor_that_absorbed_effects_explain_spoils_no_pair():
+    table = D.assign(size=D.firm**2)
+    fit = lw.ols("y ~ g + size | firm", table)
+    assert np.isnan(fit["size"].value)
+    expected = lw.ols("y ~ g | firm", table).means("g", table).pairs()
+    assert_allclose(fit.means("g", table).pairs().upper, expected.upper)
+
+
 def test_absorbed_levels_that_were_left_out_are_not_averaged_over():
     table = D.assign(count=D["count"].where(D.firm > 2, 0))
     kept = table[table.firm > 2]

@@ -65,13 +65,13 @@ class Absorbed(ArrayRecord):
             found[name] = dict(effect for effect, keep in zip(effects, used, strict=True) if keep)
         return found
 
-    def average(self) -> Floats:
-        """The sum of each factor's mean effect; NaN if the data do not determine it."""
+    def average(self) -> tuple[Floats, bool]:
+        """The sum of each factor's mean effect, and whether the data determine it."""
         null = 0 * self.values[:, 0] + (self.null_vector if len(self.null_vector) else 0)
         both = np.column_stack([null, self.values])
         total = np.sum([np.nanmean(both[own], axis=0) for own in self._ranges], axis=0)
         known = abs(total[0]) <= _core.null_tolerance and not len(self.null_slopes)
-        return np.where(known, total[1:], np.nan)
+        return total[1:], bool(known)
 
     def of_rows(self, rows: Rows) -> Floats:
         """The sum of the effects of each row in use; NaN where a level has none."""

@@ -17,7 +17,7 @@ def _letter_name(letter: str) -> str:
 
 _LINE = 100
 # A number's whole part, then its fraction, exponent, closing bracket and stars.
-_NUMBER = re.compile(r"([(<]?-?(?:\d[\d,]*|nan|inf))((?:\.\d+)?(?:e[-+]\d+)?\)?)(\**)")
+_NUMBER = re.compile(r"([(<]?-?\d[\d,]*)((?:\.\d+)?(?:e[-+]\d+)?\)?)(\**)")
 _LATEX = {
     **{c: "\\" + c for c in "&%$#_{}"},
     **{c: f"{{{c}}}" for c in "[]*`"},  # after \\ or another character, these would be commands

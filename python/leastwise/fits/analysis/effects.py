@@ -70,7 +70,7 @@ def average_effects(
     values, gradients = sums.values / sums.weight, sums.gradients / sums.weight
     gradients = np.broadcast_to(gradients, (*values.shape, *gradients.shape[2:]))
     functions = Functions(fit, tuple(labels), fit.outputs, values, gradients, reasons)
-    caption = _caption(fit, variables, sums.n, options["weights"] is not None, fixed)
+    caption = _caption(fit, variables, sums.n, sums.weight != sums.n, fixed)
     return assess(functions, caption._replace(runs=tuple(runs)), level)
 
 
@@ -89,7 +89,7 @@ def _caption(
     fit: Fitted, variables: list[Variable], n: int, weighted: bool, fixed: Mapping[str, Column]
 ) -> Caption:
     quantity = f"Average change in {_response(fit)}"
-    rows = f"{n:,} {'weighted ' * (weighted or 'weights' in fit.schema.options)}rows"
+    rows = f"{n:,} {'weighted ' * weighted}rows"
     where = f", at {text}" if (text := describe_fixed(fixed)) else ""
     references = tuple((v.name, v.levels[0]) for v in variables if v.levels)
     units = " A number's effect is per unit." * (len(references) < len(variables))

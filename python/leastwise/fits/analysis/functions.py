@@ -67,6 +67,7 @@ class Functions:
     values: Floats  # functions × outputs
     gradients: Floats  # functions × outputs × (1 + slopes) × classes
     reasons: dict[str, str] = field(default_factory=dict)  # why a value is NaN, by its name
+    has_level: bool = True  # False where absorbed effects leave only differences determined
 
     @classmethod
     def linear(cls, fit: Fitted, names: list[str], rows: Floats) -> "Functions":
@@ -88,6 +89,7 @@ class Functions:
         rows = np.moveaxis(self.gradients, 2, 3).reshape(-1, self.gradients.shape[2])
         rows = np.nan_to_num(rows, posinf=0, neginf=0)
         found = self.fit.estimable(rows[:, int(not self.fit.schema.intercept) :], centred=True)
+        found = found & (self.has_level | (rows[:, 0] == 0))
         return found.reshape(*self.values.shape, -1).all(axis=2)
 
 

@@ -151,7 +151,8 @@ def marginal_means(
     held = {name: grid[name] for name in read if name not in (*shown, *within)}
     notes = _notes(held)
     if fit.absorbed:
-        functions = replace(functions, values=functions.values + fit.absorbed.average())
+        average, is_known = fit.absorbed.average()
+        functions = replace(functions, values=functions.values + average, has_level=is_known)
         notes += (f"Averaged equally over the effects of {', '.join(fit.absorbed.names)}.",)
     if None in typical:
         functions = replace(functions, values=functions.values + typical[None].mean)

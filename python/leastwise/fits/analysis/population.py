@@ -168,6 +168,8 @@ def read_at(schema: Schema, at: Mapping[str, Any] | None) -> dict[str, Column]:
 
 def describe_values(column: Column) -> list[str]:
     """Write each of a short column's values."""
+    if column.kind.endswith("dates") and column.values.dtype.kind == "f":  # a mean, in days
+        return [str(np.datetime64(round(x * 1440), "m")) for x in column.values.tolist()]
     codes, levels = column.labels
     return [f"{x:.6g}" if type(x) is float else str(x) for x in map(levels.__getitem__, codes)]
 

@@ -65,7 +65,7 @@ class Estimate(ArrayRecord):
     def __repr__(self) -> str:
         figures = (np.atleast_1d(getattr(self, name)) for name in _FIGURES)
         texts = [self._describe(*own) for own in zip(*figures, strict=True)]
-        section = Section(facts=tuple((f"{self.name} =", text) for text in texts))
+        section = Section(facts=tuple((f"{self.name}:", text) for text in texts))
         return replace(section, notes=(f"NaN: {self.reason}.",) * bool(self.reason)).text()
 
     def _describe(self, value: float, se: float, _: float, p: float, *ends: float) -> str:
