@@ -43,6 +43,9 @@ def test_each_class_has_its_own_estimate():
     assert_allclose(fit["Intercept"].se, fit.se[0])
     assert_allclose(fit.means("gender", D).pairs().se, fit.se[2:])
     assert fit.anova().df.tolist() == [5, 5]
+    short = lw.multinomial("occupation ~ education", D)
+    expected = stats.chi2.sf(2 * (fit.loglik - short.loglik), 5)
+    assert_allclose(lw.anova(short, fit).pvalue[1], expected)
 
 
 def test_a_linear_combination_has_the_error_that_the_covariance_gives():

@@ -52,7 +52,7 @@ def anova(*fits: Fit, nested: bool = False) -> Anova:
         tests[str(k + 1)] = refer(squares, _size(models[k]) - _size(models[k - 1]), df_resid)
 
     outputs = last.schema.responses if last.schema.many_responses else ()
-    counts = np.array([fit.n - fit.rank if _by_likelihood(fit) else fit.df_resid for fit in models])
+    counts = np.array([_df_resid(fit) for fit in models])
     loss = "-2 log-likelihood" if _by_likelihood(last) else "deviance"
     figures = {
         "residual df": np.multiply.outer(counts, np.ones(np.shape(losses[0]))),
@@ -94,9 +94,12 @@ def _by_likelihood(fit: Any) -> bool:
 
 
 def _size(fit: Any) -> int:
-    return int(
-        fit.n - getattr(fit, "df_resid", fit.n - fit.rank) + getattr(fit, "error_parameters", 0)
-    )
+    return int(fit.rank + getattr(fit, "error_parameters", 0))
+
+
+def _df_resid(fit: Any) -> int:
+    """A multinomial row has a degree of freedom for each class but one."""
+    return int(getattr(fit, "df_resid", fit.n * len(fit.coef_columns) - fit.rank))
 
 
 def _loss(fit: Any) -> Any:

@@ -18,7 +18,7 @@ from ..inputs.tables import Table
 from ..saving import save, saved
 from .estimability import blank_rows
 from .frames import make_frame
-from .summary import Section, Summary, table_cells
+from .summary import Section, Summary, heading_of, table_cells
 
 saved(
     "grouped_solution",
@@ -169,7 +169,10 @@ class GroupedFit(ArrayRecord):
         )
         cells = table_cells([str(group) for group in self.groups[:most]], columns)
         return Summary(
-            sections=(Section(heading="Least squares by group", facts=facts), Section(cells=cells))
+            sections=(
+                Section(heading=heading_of("Least squares by group", self.schema), facts=facts),
+                Section(cells=cells),
+            )
         )
 
     def save(self, path: str | PathLike[str], *, inference: bool = True) -> None:

@@ -102,7 +102,11 @@ class LeastSquaresFit(InferenceFit):
         rows = reread_rows(self.schema, X, y, missing, options | {"cluster": None})
         named = dict(self.schema.option_columns)
         for name, given in options.items():
-            if name in self.schema.options and given is None and name not in named:
+            if (
+                name in self.schema.options
+                and given is None
+                and name not in {*named, *rows.numbers}
+            ):
                 raise ValueError(f"This fit has {name}, so its diagnostics need {name}= too.")
         sigma = np.where(self._rounding, 0, self.sigma)
         return diagnose(self.solution, rows, self.row_residuals(rows), sigma)

@@ -13,7 +13,7 @@ from ..inputs.time.zones import wall_clock
 from ..saving import save, saved
 from .frames import make_frame
 from .grouped import unique_headings
-from .summary import Section, Summary, table_cells
+from .summary import Section, Summary, heading_of, table_cells
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -112,7 +112,11 @@ class RollingFit(ArrayRecord):
             facts["Penalty"] = f"{self.penalty:.6g}"
         if notes := self.schema.encoder.notes:
             facts["Coding"] = "; ".join(notes)
-        sections = [Section(heading="Rolling least squares", facts=tuple(facts.items()))]
+        sections = [
+            Section(
+                heading=heading_of("Rolling least squares", self.schema), facts=tuple(facts.items())
+            )
+        ]
         if len(fitted):
             quartiles = np.quantile(fitted, [0, 0.25, 0.5, 0.75, 1], axis=0)
             columns = dict(zip(("min", "25%", "median", "75%", "max"), quartiles, strict=True))

@@ -35,6 +35,11 @@ def formula_of(schema: Schema) -> str | None:
     return text and " ".join(text.split())
 
 
+def heading_of(title: str, schema: Schema) -> str:
+    """Follow a report's title with the formula, if there is one."""
+    return f"{title}: {formula}" if (formula := formula_of(schema)) else title
+
+
 def long_factors(schema: Schema) -> dict[str, range]:
     """The terms that have too many levels to list, with their positions among the coefficients."""
     encoder, bias = schema.encoder, schema.intercept
@@ -64,8 +69,7 @@ def summarize(
 
     own = {label: values for label, values in facts.items() if outputs and np.ndim(values)}
     common = tuple(fact(label, value) for label, value in facts.items() if label not in own)
-    formula = formula_of(schema)
-    sections = [Section(heading=f"{title}: {formula}" if formula else title, facts=common)]
+    sections = [Section(heading=heading_of(title, schema), facts=common)]
     folded = long_factors(schema) if fold else {}
     if not outputs:
         sections.append(Section(cells=folded_cells(schema.names, columns, folded)))

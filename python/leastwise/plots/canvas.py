@@ -10,6 +10,8 @@ import numpy as np
 
 from .._types import Array, Floats
 from ..fits.render import printable
+from ..fits.summary import formula_of
+from ..inputs.rows import Schema
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -73,6 +75,11 @@ def against(references: Mapping[str, object], names: Sequence[str]) -> str:
 def not_shown(factors: Collection[str]) -> str:
     """A line for an axis's label, if any factors were folded."""
     return f"\nNot shown: the levels of {plain(', '.join(factors))}" if factors else ""
+
+
+def titled(title: str, schema: Schema) -> str:
+    """Put the formula, if there is one, under a title."""
+    return f"{title}\n{wrapped(formula)}" if (formula := formula_of(schema)) else title
 
 
 def draw_intervals(ax: Axes, figures: Floats, names: list[str]) -> None:

@@ -132,6 +132,7 @@ def diagnostics(
     size, quantiles = np.abs(standard), _normal_quantiles(standard, counts)
 
     figure = new_figure((9.6, 7.2))
+    figure.suptitle(sample.title, fontsize="medium", usetex=False, parse_math=True)
     (first, second), (third, fourth) = figure.subplots(2, 2)
     _mark_rows(first, sample, sample.fitted, scaled, np.abs(scaled))
     draw_residuals(first, sample, title="Is the mean right?")

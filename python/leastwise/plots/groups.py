@@ -9,8 +9,7 @@ import numpy as np
 from .._options import check_choice, check_level
 from ..fits.estimates import t_bound
 from ..fits.grouped import GroupedFit
-from ..fits.summary import formula_of
-from .canvas import GUIDE, expect, finish, list_names, list_size, panel, plain, wrapped
+from .canvas import GUIDE, expect, finish, list_names, list_size, panel, plain, titled
 from .points import scatter
 
 if TYPE_CHECKING:
@@ -58,5 +57,5 @@ def by_group(
         ax.yaxis.set_inverted(True)
     total = "" if count == len(fit.n) else f" of {len(fit.n):,}"
     title = f"Least squares in {count:,}{total} groups"
-    title += f"\n{wrapped(formula)}" if (formula := formula_of(fit.schema)) else ""
+    title = titled(title, fit.schema)
     return finish(ax, across, plain(", ".join(fit.key_names)) if named else "Rank", title)

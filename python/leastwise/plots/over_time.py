@@ -10,7 +10,7 @@ from .._options import check_level
 from .._types import Integers
 from ..errors import listing
 from ..fits.rolling import RollingFit
-from .canvas import GUIDE, MOST_COLORS, PANEL, expect, finish, legend, new_figure, plain
+from .canvas import GUIDE, MOST_COLORS, PANEL, expect, finish, legend, new_figure, plain, titled
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -58,7 +58,7 @@ def rolling(
         if ax.get_ylim()[0] < 0 < ax.get_ylim()[1]:
             ax.axhline(0, **GUIDE)
         across = "row" if fit.time is None else plain(fit.heading("time"))
-        title = f"Window: {fit.window}{shown}" * (ax is axes[0])
+        title = titled(f"Window: {fit.window}{shown}", fit.schema) * (ax is axes[0])
         finish(ax, across * (ax is axes[-1]), plain(term), title)
     legend(axes[0])
     return figure

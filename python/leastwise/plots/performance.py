@@ -25,6 +25,7 @@ from .canvas import (
     panel,
     penalty_axis,
     plain,
+    titled,
 )
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ def cv_curve(fit: TunedFit | PenalizedGlmFit, *, ax: Axes | None = None) -> Axes
     _scale_errors(ax, cv.error)
     legend(ax)
     error = "Mean deviance" if is_glm else "Mean squared error"
-    return finish(ax, name.capitalize(), error, f"{fit.title}, {cv.method}")
+    return finish(ax, name.capitalize(), error, titled(f"{fit.title}, {cv.method}", fit.schema))
 
 
 def learning_curve(
@@ -97,7 +98,12 @@ def learning_curve(
     ax.tick_params(axis="x", which="minor", labelbottom=False)
     _scale_errors(ax, curve.error)
     legend(ax)
-    return finish(ax, "Training rows, N", _loss_name(curve.fit.losses[0]), curve.fit.title)
+    return finish(
+        ax,
+        "Training rows, N",
+        _loss_name(curve.fit.losses[0]),
+        titled(curve.fit.title, curve.fit.schema),
+    )
 
 
 def comparison(table: Comparison, *, ax: Axes | None = None) -> Axes:

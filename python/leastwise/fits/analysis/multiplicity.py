@@ -26,7 +26,7 @@ def adjusted_pvalues(
         return np.asarray(np.clip(tails, pvalues, np.minimum(count * pvalues, 1)))
     if adjust == "sidak":
         with np.errstate(divide="ignore"):
-            return -np.expm1(count * np.log1p(-pvalues))
+            return np.asarray(-np.expm1(count * np.log1p(-pvalues)))
     if adjust == "bonferroni":
         return np.minimum(count * pvalues, 1)
     order = np.argsort(pvalues)
