@@ -12,11 +12,12 @@ from ..harness import Case, Contender, Race
 
 
 def polars_ols(
-    table: pl.DataFrame, predictors: list[str], window: int, last: np.ndarray, use_woodbury: bool
+    table: pl.DataFrame, predictors: list[str], window: int, last: np.ndarray
 ) -> Contender:
     from polars_ols import RollingKwargs, compute_rolling_least_squares
 
-    options = RollingKwargs(window_size=window, min_periods=window, use_woodbury=use_woodbury)
+    # Its Woodbury updates take 3 to 10 times as long at these widths.
+    options = RollingKwargs(window_size=window, min_periods=window, use_woodbury=False)
     fit = compute_rolling_least_squares(
         "y", *predictors, add_intercept=True, mode="coefficients", rolling_kwargs=options
     )
@@ -41,10 +42,7 @@ def race(n: int, p: int, window: int, series: int, by_date: bool) -> Race:
     ours = Contender(
         lambda: lw.rolling("y ~ .", table, window=window, **options), lambda fit: fit.coef[last]
     )
-    peer = partial(polars_ols, table, predictors, window, last)
-    return Race(
-        ours, {"polars-ols": partial(peer, False), "polars-ols, Woodbury": partial(peer, True)}
-    )
+    return Race(ours, {"polars-ols": partial(polars_ols, table, predictors, window, last)})
 
 
 def cases() -> Iterator[Case]:
