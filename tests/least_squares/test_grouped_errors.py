@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 
 import leastwise as lw
 
@@ -128,3 +129,11 @@ def test_groups_with_a_factor_of_many_levels_get_their_own_errors():
     table = table.assign(x=rng.standard_normal(4000), y=rng.standard_normal(4000))
     fits = lw.ols("y ~ x + C(k)", table, by="g", se="HC2")
     assert_allclose(fits.se[1], lw.ols("y ~ x + C(k)", table[2000:], se="HC2").se, rtol=1e-9)
+
+
+def test_a_sparse_matrix_gives_the_fits_of_its_dense_copy():
+    rng = np.random.default_rng(0)
+    X, y, g = rng.poisson(0.4, (200, 3)), rng.standard_normal(200), rng.integers(3, size=200)
+    fits, dense = (lw.ols(M, y, by=g, se="HC1") for M in (sparse.csr_array(X), X))
+    assert_allclose(fits.se, dense.se, rtol=1e-10)
+    assert_allclose(fits.predict(sparse.csr_array(X), by=g), dense.predict(X, by=g), rtol=1e-9)

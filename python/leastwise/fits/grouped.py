@@ -13,7 +13,7 @@ from ..errors import describe_rows, listing
 from ..inputs.expressions import listed_names, numbers_of
 from ..inputs.groups import reread_groups
 from ..inputs.reading import reread_rows
-from ..inputs.rows import Block, Schema
+from ..inputs.rows import Block, Indicators, Schema
 from ..inputs.tables import Table
 from ..saving import save, saved
 from .estimability import blank_rows
@@ -204,7 +204,7 @@ class GroupedFit(ArrayRecord):
 
     def _predict(self, X: Data, x: list[Block], by: Data, allow_unseen: bool = False) -> Floats:
         first = x[0]
-        length = len(first if isinstance(first, np.ndarray) else first.codes)
+        length = len(first.codes) if isinstance(first, Indicators) else first.shape[0]
         codes, keys = reread_groups(self.schema, X, by, length)
         if len(keys) != len(self.keys):
             raise ValueError(f"by has {len(keys)} columns, but the fit has {len(self.keys)}.")
