@@ -131,6 +131,10 @@ class _Ends(NamedTuple):
     batches: Integers
     terms: Floats  # a row for each
 
+    def take(self, positions: Integers) -> "_Ends":
+        parts: list[Array] = [values[positions] for values in self]
+        return _Ends(*parts)
+
 
 @dataclass(frozen=True)
 class _Stretch:
@@ -198,7 +202,7 @@ def _join(scorer: Scorer, lags: Integers, first: _Stretch, later: _Stretch) -> _
         return joined
     ends, timeline = _in_order(joined.ends)
     near = timeline.near_ends(lags[ends.owners[timeline.ends - 1]])
-    kept = _Ends._make(values[near] for values in ends)
+    kept = ends.take(near)
     settled = _square(scorer, ends, timeline, lags) - _square(
         scorer, kept, timeline.narrowed(near), lags
     )
@@ -216,7 +220,7 @@ def _in_order(parts: tuple[_Ends, ...]) -> tuple[_Ends, Timeline]:
     codes, first = number_combinations([ends.owners, ends.series])
     series = Labels(codes, tuple(ends.series[first].tolist()))
     order = order_batches(series, ends.times, ends.batches)
-    ends = _Ends._make(map(order.take, ends))
+    ends = ends.take(order.places())
     timeline = in_order(ends.steps, Labels(order.take(codes), series.levels), None, len(codes))
     if timeline.repeat >= 0:
         raise ValueError(
