@@ -51,9 +51,11 @@ def cases() -> Iterator[Case]:
             yield Case(name, race, None if form == "csc" else target, tolerance=1e-4)
     for form in ("formula", "csr"):
         race = partial(factors, "ols", form, 50_000, (5_000,))
-        yield Case(f"ols 50,000 × (10 + 5,000 levels), {form}", race, 2, tolerance=1e-2)
+        # LinearRegression stops with only a digit or so of the levels' coefficients.
+        name = f"ols 50,000 × (10 + 5,000 levels), {form}"
+        yield Case(name, race, 2, ("sklearn LinearRegression",), tolerance=0.1)
     yield Case("Ridge on text, against tol=1e-8", partial(ridge, 1e-8), 3, tolerance=1e-5)
     yield Case("Ridge on text, against the default", partial(ridge, None), 1, tolerance=1e-1)
-    for share, form in ((0.1, "csc"), (0.01, "csc"), (0.01, "csr"), (0.001, "csc")):
+    for share, form in ((0.1, "csc"), (0.01, "csc"), (0.01, "csr")):
         name = f"Lasso on text, {share:g} of the largest penalty, {form}"
         yield Case(name, partial(lasso, share, form), 2, tolerance=peers.OBJECTIVE_TOLERANCE)

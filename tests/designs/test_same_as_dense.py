@@ -190,3 +190,21 @@ def test_groups_gaps_and_cross_validation_take_sparse_rows():
     assert found.n_dropped == 2
     assert_same_fit(found, expected)
     assert_close(found.predict(X), expected.predict(X.toarray()))
+
+
+def test_nearly_dependent_numbers_beside_an_eliminated_factor_keep_their_digits():
+    table, linear, rng = panel()
+    table["y"] = y = response("poisson", linear, rng)
+    table["twin"] = table.x + 1e-4 * rng.normal(size=len(table))
+    found = lw.poisson("y ~ x + g + twin", table)
+    expected = lw.poisson(columns_of(table, ["x", "g", "twin"], True), y)
+    assert len(found.solution.level_root)
+    assert_same_fit(found, expected, 1e-9)
+
+
+@pytest.mark.parametrize("level", [0, 7])
+def test_a_level_of_an_eliminated_factor_with_no_events_is_separated(level):
+    table, linear, rng = panel()
+    table["y"] = response("poisson", linear, rng) * (table.g != level)
+    with pytest.raises(lw.SeparationError, match=r"g\[7\]" if level else "g"):
+        lw.poisson("y ~ x + g", table)

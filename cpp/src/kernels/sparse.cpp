@@ -128,9 +128,8 @@ OwnedLines transposed(const Lines& from) {
 
 SparseMatrix::Pattern pattern_of(const Lines& rows) {
   struct Seen {
-    Index count = 0;
-    std::int32_t overlap = -1;
-    std::uint8_t not_ones = 0;
+    std::int32_t count = 0;
+    std::int32_t overlap = -1;  // The column itself, if it has an entry other than 1.
   };
   const LineParts parts(rows);
   SparseMatrix::Pattern pattern{std::vector<Index>(rows.length),
@@ -149,14 +148,17 @@ SparseMatrix::Pattern pattern_of(const Lines& rows) {
           const auto j = static_cast<std::int32_t>(lines.indices[k]);
           in_order &= previous < j;
           ++seen[j].count;
-          seen[j].not_ones |= lines.values[k] != 1;
-          seen[j].overlap = std::max(seen[j].overlap, previous < j ? previous : -1);
+          const std::int32_t overlap = lines.values[k] != 1 ? j : previous;
+          if (overlap > seen[j].overlap && previous < j) [[unlikely]]
+            seen[j].overlap = overlap;
           previous = j;
         }
         if (in_order) continue;
         sorted.clear();
-        for (Index k = begin; k < end; ++k)
-          if (lines.values[k] == 1) sorted.push_back(static_cast<std::int32_t>(lines.indices[k]));
+        for (Index k = begin; k < end; ++k) {
+          const auto j = static_cast<std::int32_t>(lines.indices[k]);
+          lines.values[k] == 1 ? sorted.push_back(j) : void(seen[j].overlap = j);
+        }
         std::ranges::sort(sorted);
         for (std::size_t k = 1; k < sorted.size(); ++k)
           seen[sorted[k]].overlap = std::max(seen[sorted[k]].overlap, sorted[k - 1]);
@@ -167,8 +169,8 @@ SparseMatrix::Pattern pattern_of(const Lines& rows) {
   parallel_reduce(parts.count(), scan, [&](const std::vector<Seen>& seen) {
     for (Index j = 0; j < rows.length; ++j) {
       pattern.counts[j] += seen[j].count;
-      pattern.not_ones[j] |= seen[j].not_ones;
-      pattern.overlap[j] = std::max(pattern.overlap[j], seen[j].overlap);
+      pattern.not_ones[j] |= seen[j].overlap == j;
+      if (seen[j].overlap < j) pattern.overlap[j] = std::max(pattern.overlap[j], seen[j].overlap);
     }
   });
   return pattern;

@@ -80,6 +80,7 @@ void SparseGram<Scalar>::add(const Entries& entries, const PanelView& dense,
       const Index own = slots[a];
       const double factor = weight * values[a],
                    factor_low = words == 1 ? 0 : simd::product_error(weight, values[a], factor);
+      const bool is_one = factor == 1 && factor_low == 0;
       double* const column = sums + own * stride;
       for (Index j = 0; j < width; j += lanes) {
         Vec high = simd::load(column + j);
@@ -87,18 +88,25 @@ void SparseGram<Scalar>::add(const Entries& entries, const PanelView& dense,
           high = simd::multiply_add(simd::broadcast(factor), simd::load(row + j), high);
         } else {
           Vec low = simd::load(column + to_low + j);
-          add_product(high, low, simd::broadcast(factor), simd::broadcast(factor_low),
-                      simd::load(row + j));
+          if (is_one)
+            add_twofold(high, low, simd::load(row + j), -Vec{});
+          else
+            add_product(high, low, simd::broadcast(factor), simd::broadcast(factor_low),
+                        simd::load(row + j));
           simd::store(column + to_low + j, low);
         }
         simd::store(column + j, high);
       }
+      // A level's square is its sum, which the moments have from the column of ones.
+      if (words == 2 && own >= first_level) continue;
       for (Index b = 0; b <= a; ++b) {
         const Index other = slots[b];
         double* const sum =
             sums + std::max(own, other) * stride + width + std::min({own, other, first_level});
         if constexpr (words == 1)
           *sum = simd::multiply_add(factor, values[b], *sum);
+        else if (is_one)
+          add_twofold(sum[0], sum[to_low], values[b], -0.0);
         else
           add_product(sum[0], sum[to_low], factor, factor_low, values[b]);
       }

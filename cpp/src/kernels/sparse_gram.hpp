@@ -26,7 +26,8 @@ class SparseGram {
   void add(SparseGram&& other);
 
   Scalar with_dense(Index slot, Index column) const { return at(slot, column); }
-  /// `other` is `slot` itself, or an earlier slot that is not a level.
+  /// `other` is `slot` itself, or an earlier slot that is not a level. In twice the precision, a
+  /// level's product with itself is not kept.
   Scalar with_slot(Index slot, Index other) const {
     return at(slot, dense_height_ + std::min(other, first_level_));
   }

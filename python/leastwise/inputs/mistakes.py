@@ -30,6 +30,9 @@ _MARKUP = (
     r"|^(\*\*|__|`)(?P<inner>.+)\1$"
 )
 _MARKUP_SIGN = re.compile(r"[\x00-\x08\x1b\ufeff\u200b-\u200f<&`]|^\*\*|^__")
+_SUMS = {"total", "totals", "grand total", "subtotal"}
+_SUSPECTS = _GAP_MARKS | _SUMS
+_PLAIN_LINES = re.compile(r"(?!.*__)[\w\n-]*", re.ASCII | re.DOTALL)
 _DIGIT = re.compile(r"\d")
 _UNNAMED = re.compile(r"\s*|Unnamed: \d+|_duplicated_\d+|__index_level_\d+__")
 _TO_NUMBERS = (
@@ -190,6 +193,11 @@ def _are_bands(texts: list[str]) -> bool:
 
 
 def _stray_level(levels: Sequence[str], place: Callable[[str], str]) -> str | None:
+    # Thousands of levels are mostly plain codes, which are cleared all at once.
+    if _PLAIN_LINES.fullmatch(joined := "\n".join(levels)):
+        plain = set(joined.lower().split("\n"))
+        if len(plain) == len(levels) == joined.count("\n") + 1 and plain.isdisjoint(_SUSPECTS):
+            return None
     normal = list(map(normalize, levels))
     seen: dict[str, str] = {}
     signs = "+" in normal
@@ -199,7 +207,7 @@ def _stray_level(levels: Sequence[str], place: Callable[[str], str]) -> str | No
                 f"holds {level!r}{place(level)}, which looks like a missing value.\n"
                 "Replace it with a null, or name it as a missing value when you read the file."
             )
-        if text.rstrip(":") in ("total", "totals", "grand total", "subtotal"):
+        if text.rstrip(":") in _SUMS:
             return f"holds {level!r}{place(level)}, which looks like a row of sums.\nRemove it."
         if (first := seen.setdefault(text.rstrip(".,;:") or text, level)) != level:
             return (
