@@ -26,6 +26,7 @@ EXPECTED = {
         1,
     ),
     "factorial_experiment": (["status 212.214 1 10.12 0.00287", "8.500 2.508"], 1),
+    "film_titles": (["by 5-fold", "The mean 23.6", "Ridge 21.7", "mickey"], 0),
     "galton": (["parents 0.71258 0.05132", "children 2.1 inches", "parents 1.0 inches"], 1),
     "insurance": (["theta = 0.80", "visits by 0.66 (0.59 to 0.74)", "each by 1.05"], 0),
     "larger_than_memory": (["dep_delay 1.018884 0.002186", "origin[LGA] 0.723 1.564"], 0),
