@@ -112,7 +112,7 @@ def test_errors_are_unknown_where_neighbouring_quantiles_coincide():
         fit = lw.lad(X, np.where(np.arange(300) % 5, 1, np.arange(300) % 3))
     assert_allclose(fit.coef, [1, 0, 0, 0], atol=1e-14)
     assert np.isnan(fit.se).all()
-    assert "neighbouring quantiles coincide" in str(fit.summary())
+    assert "neighbouring quantiles coincide" in " ".join(str(fit.summary()).split())
 
 
 def test_errors_can_be_skipped():
