@@ -292,8 +292,10 @@ void Reader::read_columns(Index first, const PanelView& panel, const double* row
   subtract_effects(columns + begin, table_.selection, first, panel.columns(begin, end - begin));
   for (Index j = begin; j < end; ++j) {
     double* const column = panel.column(j);
+    const Transform transform = transform_of(j, 0);
+    if (transform.shift == 0 && transform.scale == 1 && !row_factor) continue;
     emit(
-        panel.rows, transform_of(j, 0), column, [=](Index i) { return simd::load(column + i); },
+        panel.rows, transform, column, [=](Index i) { return simd::load(column + i); },
         [=](Index i) { return column[i]; });
   }
 }

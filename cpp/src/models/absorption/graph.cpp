@@ -17,49 +17,63 @@ void shrink(Matrix<T>& values, Index size) {
   values = std::move(smaller);
 }
 
-/// `each(visit)` must call `visit(level, partner, weight)` for the same entries every time.
+/// Fills `pairs`, which has room, with the distinct ones of the entries that `each(visit)` gives to
+/// `visit(level, partner, weight)`, in order of level.
 template <class Each>
-Pairs distinct_pairs(Index levels, Index partner_levels, const Each& each) {
-  Pairs pairs{std::vector<Index>(levels + 2), {}, {}};
-  Index* const starts = pairs.starts.data();
-  each([=](Index level, std::int32_t, double) { ++starts[level + 2]; });
-  std::partial_sum(starts, starts + levels + 2, starts);
-  pairs.partners = {starts[levels + 1], 1};
-  pairs.weights = {starts[levels + 1], 1};
+Pairs add_up(Pairs& pairs, Index levels, Index partner_levels, const Each& each) {
+  std::vector<Index> starts(levels + 1), places(partner_levels, -1);
   std::int32_t* const partners = pairs.partners.data();
   double* const weights = pairs.weights.data();
+  Index size = 0, start = 0, next = 0;
+  each([&](Index level, std::int32_t partner, double weight) __attribute__((always_inline)) {
+    while (next <= level) starts[next++] = start = size;
+    if (places[partner] >= start) return void(weights[places[partner]] += weight);
+    partners[size] = partner;
+    weights[size] = weight;
+    places[partner] = size++;
+  });
+  std::fill(starts.begin() + next, starts.end(), size);
+  shrink(pairs.partners, size);
+  shrink(pairs.weights, size);
+  return {std::move(starts), std::move(pairs.partners), std::move(pairs.weights)};
+}
+
+/// The same for `count` entries in any order, which `each` must give alike every time.
+template <class Each>
+Pairs sort_and_add_up(Index count, Index levels, Index partner_levels, const Each& each) {
+  Pairs sorted{std::vector<Index>(levels + 2), {count, 1}, {count, 1}};
+  Index* const starts = sorted.starts.data();
+  each([=](Index level, std::int32_t, double) { ++starts[level + 2]; });
+  std::partial_sum(starts, starts + levels + 2, starts);
+  std::int32_t* const partners = sorted.partners.data();
+  double* const weights = sorted.weights.data();
   each([=](Index level, std::int32_t partner, double weight) {
     const Index place = starts[level + 1]++;
     partners[place] = partner;
     weights[place] = weight;
   });
   check_interrupt();
+  return add_up(sorted, levels, partner_levels,
+                [=](const auto& visit) __attribute__((always_inline)) {
+                  for (Index level = 0; level < levels; ++level)
+                    for (Index e = starts[level], end = starts[level + 1]; e < end; ++e)
+                      visit(level, partners[e], weights[e]);
+                });
+}
 
-  std::vector<Index> place_of(partner_levels, -1);
-  Index size = 0;
-  for (Index level = 0, entry = 0; level < levels; ++level) {
-    const Index start = starts[level] = size;
-    for (const Index end = starts[level + 1]; entry < end; ++entry) {
-      const std::int32_t partner = partners[entry];
-      if (place_of[partner] >= start) {
-        weights[place_of[partner]] += weights[entry];
-      } else {
-        partners[size] = partner;
-        weights[size] = weights[entry];
-        place_of[partner] = size++;
-      }
-    }
+bool is_sorted(const Table& rows, const std::int32_t* codes) {
+  for (Index first = 1; first < rows.rows; first += 4096) {
+    int falls = 0;
+    for (Index i = first, end = std::min(rows.rows, first + 4096); i < end; ++i)
+      falls |= codes[stored_row(rows, i)] < codes[stored_row(rows, i - 1)];
+    if (falls) return false;
   }
-  starts[levels] = size;
-  pairs.starts.pop_back();
-  shrink(pairs.partners, size);
-  shrink(pairs.weights, size);
-  return pairs;
+  return true;
 }
 
 /// Calls `visit(stored_row, weight)` for each row.
 template <class Visit>
-void for_each_row(const Dataset& data, const Visit& visit) {
+LEASTWISE_INLINE void for_each_row(const Dataset& data, const Visit& visit) {
   constexpr Index step = 512;
   double weights[step];
   std::fill_n(weights, step, 1.0);
@@ -75,17 +89,25 @@ void for_each_row(const Dataset& data, const Visit& visit) {
 }  // namespace
 
 LevelGraph level_graph(const Dataset& data, Factors factors) {
-  LevelGraph graph{levels_of(factors), {}, data.weights ? HUGE_VAL : 1};
-  if (data.weights)
-    for_each_row(data,
-                 [&](Index, double w) { graph.least_weight = std::min(graph.least_weight, w); });
+  LevelGraph graph{levels_of(factors), {}, 1};
+  if (data.weights) {
+    double least = HUGE_VAL;
+    for_each_row(data, [&](Index, double w) { least = w < least ? w : least; });
+    graph.least_weight = least;
+  }
   const auto both = factor_pairs(graph.levels);
   graph.pairs.resize(both.size());
   share_if_long(data.rows(), std::ssize(both), [&](Index k) {
     const CodedFactor a = factors[both[k].first], b = factors[both[k].second];
-    graph.pairs[k] = distinct_pairs(a.levels, b.levels, [&](const auto& visit) {
-      for_each_row(data, [=](Index row, double w) { visit(a.codes[row], b.codes[row], w); });
-    });
+    const auto each = [&](const auto& visit) __attribute__((always_inline)) {
+      for_each_row(data, [&](Index row, double w) __attribute__((always_inline)) {
+        visit(a.codes[row], b.codes[row], w);
+      });
+    };
+    if (!is_sorted(data.table, a.codes))
+      return void(graph.pairs[k] = sort_and_add_up(data.rows(), a.levels, b.levels, each));
+    Pairs room{{}, {data.rows(), 1}, {data.rows(), 1}};
+    graph.pairs[k] = add_up(room, a.levels, b.levels, each);
   });
   return graph;
 }
@@ -96,14 +118,16 @@ LevelGraph merged(const LevelGraph& first, const LevelGraph& second) {
   LevelGraph graph{first.levels, {}, std::min(first.least_weight, second.least_weight)};
   for (const auto& both : factor_pairs(graph.levels)) {
     const Index levels = graph.levels[both.first], k = std::ssize(graph.pairs);
-    graph.pairs.push_back(distinct_pairs(levels, graph.levels[both.second], [&](const auto& visit) {
-      for (const LevelGraph* part : {&first, &second}) {
-        const Pairs& pairs = part->pairs[k];
-        for (Index level = 0; level < levels; ++level)
-          for (Index e = pairs.starts[level]; e < pairs.starts[level + 1]; ++e)
-            visit(level, pairs.partners(e, 0), pairs.weights(e, 0));
-      }
-    }));
+    const Index count = first.pairs[k].starts.back() + second.pairs[k].starts.back();
+    graph.pairs.push_back(
+        sort_and_add_up(count, levels, graph.levels[both.second], [&](const auto& visit) {
+          for (const LevelGraph* part : {&first, &second}) {
+            const Pairs& pairs = part->pairs[k];
+            for (Index level = 0; level < levels; ++level)
+              for (Index e = pairs.starts[level]; e < pairs.starts[level + 1]; ++e)
+                visit(level, pairs.partners(e, 0), pairs.weights(e, 0));
+          }
+        }));
   }
   return graph;
 }
