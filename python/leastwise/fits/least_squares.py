@@ -52,7 +52,7 @@ class LeastSquaresFit(InferenceFit):
     @property
     def r2_within(self) -> Any:
         """The share that the slopes explain of what the fixed effects leave; NaN without them."""
-        within = self.absorbed.within_rms if self.absorbed else np.nan
+        within: Any = self.absorbed.within_rms if self.absorbed else np.nan
         with np.errstate(divide="ignore", invalid="ignore"):
             return self.by_output(1 - np.square(self.solution.residual_rms / within))
 

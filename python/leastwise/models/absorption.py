@@ -10,7 +10,7 @@ import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -129,7 +129,7 @@ def absorb(
         source = mapped(source, partial(_keep_levels, counts))
     n_singletons = int(n - counts[: len(factors[0].levels)].sum())
 
-    graphs, sums, nesting = source.reduce(partial(_summarise, clusters), _add_each)
+    graphs, sums, nesting = source.reduce(partial(_summarise, clusters), _add_summaries)
     graph = graphs.total()
     absorption = _core.absorb(graph, sums, None)
     rows = _residualised(source, absorption)
@@ -147,7 +147,7 @@ def count_levels(
     source: Source, given: Data, request: ErrorRequest | None
 ) -> tuple[tuple[str, ...], list[LevelCounts], list[LevelCounts]]:
     """Name the absorbed factors, and number their levels and those of each kind of cluster."""
-    factors, clusters = source.reduce(_count, partial(_merge_each, _add_each))
+    factors, clusters = source.reduce(_count, _add_counts)
     if not factors:
         raise ValueError("absorb has no columns.")
     if request and request.kind in ("HC2", "HC3") and len(factors) > 1:
@@ -234,6 +234,9 @@ class Nesting:
         return [any(map(len, directions)) for directions in self.clusters]
 
 
+_Summary: TypeAlias = "tuple[Pile, _core.LevelSums, Nesting]"
+
+
 def _agreed(first: Integers, second: Integers) -> Integers:
     if len(first) != len(second) or ((first != second) & (first >= 0) & (second >= 0)).any():
         return first[:0]
@@ -246,11 +249,12 @@ def _residualised(source: Source, absorption: _core.Absorption, responses: bool 
     return mapped(source, partial(_subtract, absorption, width))
 
 
-def _merge_each(merge: Callable[[Any, Any], Any], first: Any, second: Any) -> Any:
-    return [merge(ours, theirs) for ours, theirs in zip(first, second, strict=True)]
+def _add_summaries(first: _Summary, second: _Summary) -> _Summary:
+    return first[0] + second[0], first[1] + second[1], first[2] + second[2]
 
 
-_add_each: Callable[[Any, Any], Any] = partial(_merge_each, operator.add)
+def _add_counts(first: list[list[Pile]], second: list[list[Pile]]) -> list[list[Pile]]:
+    return [list(map(operator.add, *both)) for both in zip(first, second, strict=True)]
 
 
 # These run wherever the batch is.
@@ -280,9 +284,7 @@ def _level_sums(rows: Rows) -> _core.LevelSums:
     return _core.level_sums(rows, rows.labels["absorb"])
 
 
-def _summarise(
-    clusters: Sequence[LevelCounts], rows: Rows
-) -> tuple[Pile, _core.LevelSums, Nesting]:
+def _summarise(clusters: Sequence[LevelCounts], rows: Rows) -> _Summary:
     graph = _core.level_graph(rows, rows.labels["absorb"])
     coded = list(map(LevelCounts.recode, clusters, rows.labels.get("cluster", ())))
     return Pile.of(graph), _level_sums(rows), Nesting.of(rows, coded)

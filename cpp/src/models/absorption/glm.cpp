@@ -405,7 +405,8 @@ class Iteration {
       const std::size_t before = std::exchange(overlap, {}).size();
       double margin = 0;
       for (Index i = 0; i < x_.rows; ++i) {
-        if (overlaps[i] |= trial_(i, 0) <= level) overlap.push_back(stored_row(x_, i));
+        overlaps[i] |= trial_(i, 0) <= level;
+        if (overlaps[i]) overlap.push_back(stored_row(x_, i));
         margin = std::max(margin, trial_(i, 0));
       }
       if (std::ssize(overlap) == x_.rows) return;
