@@ -45,13 +45,18 @@ def race(n: int, p: int, window: int, series: int, by_date: bool) -> Race:
     return Race(ours, {"polars-ols": partial(polars_ols, table, predictors, window, last)})
 
 
+def long_window(window: int) -> Race:
+    """Time should not grow with the window."""
+    short = race(1_000_000, 4, 250, 1, False).ours
+    return Race(race(1_000_000, 4, window, 1, False).ours, {"window 250": lambda: short})
+
+
 def cases() -> Iterator[Case]:
     for n, p, window, series, by_date, target in [
         (1_000_000, 4, 250, 1, False, 10),
         (1_000_000, 4, 250, 500, False, 10),
         (1_000_000, 4, 250, 500, True, 10),
         (1_000_000, 4, 20, 1, False, 10),
-        (1_000_000, 4, 100_000, 1, False, 10),
         (1_000_000, 1, 60, 2000, False, 3),
         (200_000, 20, 250, 1, False, 3),
         (1000, 4, 250, 1, False, 3),
@@ -59,3 +64,4 @@ def cases() -> Iterator[Case]:
         panel = f", {series:,} series{' stored by date' * by_date}" * (series > 1)
         name = f"{n:,} × {p}, window {window:,}{panel}"
         yield Case(name, partial(race, n, p, window, series, by_date), target)
+    yield Case("1,000,000 × 4, window 100,000", partial(long_window, 100_000), 0.7, tolerance=None)
