@@ -1,5 +1,6 @@
 #include "kernels/double_double.hpp"
 #include "leastwise/moments.hpp"
+#include "runtime/parallel.hpp"
 
 namespace leastwise {
 namespace {
@@ -82,19 +83,27 @@ template <class Scalar>
 std::vector<Moments<Scalar>> merged_moments(Batches batches, const std::int32_t* groups,
                                             Index count) {
   std::vector<Moments<Scalar>> total(count);
-  const auto add = [&](Index group, Moments<Scalar>&& part) {
-    if (total[group].rows == 0) return void(total[group] = std::move(part));
-    merge(total[group], part);
+  std::vector<Index> starts{0};
+  for (const Dataset& data : batches) starts.push_back(starts.back() + data.rows());
+  const auto compute = [&](Index k) {
+    if (groups) return compute_moments<Scalar>(batches[k], groups + starts[k], count);
+    std::vector<Moments<Scalar>> parts;
+    parts.push_back(compute_moments<Scalar>(batches[k]));
+    return parts;
   };
-  for (const Dataset& data : batches) {
-    if (!groups) {
-      add(0, compute_moments<Scalar>(data));
-      continue;
-    }
-    auto parts = compute_moments<Scalar>(data, groups, count);
-    for (Index group = 0; group < count; ++group) add(group, std::move(parts[group]));
-    groups += data.rows();
-  }
+  const auto add = [&](std::vector<Moments<Scalar>>&& parts) {
+    for (Index group = 0; group < count; ++group)
+      if (total[group].rows == 0)
+        total[group] = std::move(parts[group]);
+      else
+        merge(total[group], parts[group]);
+  };
+  // Threads that take whole batches do not wait for each other at the end of each.
+  const Index size = std::ssize(batches);
+  if (size >= 4 * thread_count() && batches[0].table.width() <= 400)
+    parallel_reduce(size, compute, add);
+  else
+    for (Index k = 0; k < size; ++k) add(compute(k));
   return total;
 }
 

@@ -88,9 +88,11 @@ def pcr(
     theta, values = _slopes(spectrum, np.array([count]))[:, 0], spectrum.values
     unit = spectrum.problem.unit[:-1]
     digits = spectrum.digits(theta, _sensitivity(values, count))
+    # The quicker solvers have checked their accuracy, and `digits` is far too cautious there.
+    path, warns = spectrum.problem.restore(theta), spectrum.solver == "svd"
     return PrincipalComponentFit(
         schema=training.schema,
-        solution=training.solution(spectrum.problem, spectrum.problem.restore(theta), digits),
+        solution=training.solution(spectrum.problem, path, digits, warns=warns),
         n_dropped=training.source.n_dropped,
         components=count,
         cv=cv,

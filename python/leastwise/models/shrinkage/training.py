@@ -52,18 +52,20 @@ class Training:
         )
 
     def solution(
-        self, problem: _core.Standardized, path: _core.Path, digits: float, index: int = 0
+        self,
+        problem: _core.Standardized,
+        path: _core.Path,
+        digits: float,
+        index: int = 0,
+        warns: bool = True,
     ) -> _core.Solution:
         """Report one of the functions of a path. Its aliased columns are the constant ones."""
         chosen = path.replace(levels=path.levels[[index]], slopes=path.slopes[:, index])
         unit = problem.unit
         # Slopes that a penalty has shrunk to almost nothing need no digits of their own.
-        if (
-            digits < 6
-            and np.abs(chosen.slopes[:, 0] * unit[:-1]) @ (problem.penalty_scale > 0)
-            > 1e-3 * unit[-1]
-        ):
-            report_digits(digits)
+        if warns and digits < 6:
+            penalised = np.abs(chosen.slopes[:, 0] * unit[:-1]) @ (problem.penalty_scale > 0)
+            report_digits(digits if penalised > 1e-3 * unit[-1] else 15)
         return _core.Solution(
             coef=coefficients(chosen, problem.intercept)[0],
             center=chosen.center,
