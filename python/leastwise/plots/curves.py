@@ -66,8 +66,8 @@ def line(
         names = [predictor.name for predictor in sample.predictors]
         raise ValueError(
             f"A line needs one numeric predictor or one factor of up to {_MOST_LEVELS} levels, and "
-            f"no lags. Other factors may make up to {MOST_COLORS} groups. This fit reads "
-            f"{listing(names) or 'no columns'}.\nfit.plot picks a picture that suits it."
+            f"no lags or fixed effects. Other factors may make up to {MOST_COLORS} groups. This "
+            f"fit reads {listing(names) or 'no columns'}.\nfit.plot picks a picture that suits it."
         )
     return draw_line(panel(ax), sample, level, points, residuals, label)
 
@@ -80,7 +80,7 @@ def has_lags(sample: Sample) -> bool:
 
 def has_line(sample: Sample) -> bool:
     """Whether the predictors are one axis and a few groups."""
-    if not sample.predictors or has_lags(sample):
+    if not sample.predictors or has_lags(sample) or sample.fit.absorbed:
         return False
     x, *factors = sample.predictors
     return (

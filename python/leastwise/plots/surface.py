@@ -42,8 +42,8 @@ def plane(
     if not has_plane(sample):
         names = [predictor.name for predictor in sample.predictors]
         raise ValueError(
-            "A plane needs two numeric predictors and no others, or lags. This fit reads "
-            f"{listing(names) or 'no columns'}.\nfit.plot picks a picture that suits it."
+            "A plane needs two numeric predictors and no others, lags or fixed effects. This fit "
+            f"reads {listing(names) or 'no columns'}.\nfit.plot picks a picture that suits it."
         )
     if ax is None:
         ax = new_figure(PLANE).add_subplot(projection="3d")
@@ -55,7 +55,7 @@ def plane(
 def has_plane(sample: Sample) -> bool:
     """Whether there are exactly two predictors, both numeric."""
     kinds = [predictor.is_factor for predictor in sample.predictors]
-    return kinds == [False, False] and not has_lags(sample)
+    return kinds == [False, False] and not has_lags(sample) and not sample.fit.absorbed
 
 
 def draw_plane(ax: Any, sample: Sample) -> Axes:
