@@ -14,12 +14,15 @@ from ..fits.base import Fit
 from ..inputs.batches import take_rows
 from ..inputs.classes import reading_of
 from ..inputs.folds import fold_labels, gives_pairs
+from ..inputs.formula.encoder import TableEncoder
 from ..inputs.formula.relearning import learns
+from ..inputs.instruments import as_formula
 from ..inputs.per_row import NUMBER_OPTIONS
 from ..inputs.reading import reread_rows
 from ..inputs.rows import Rows, Schema
 from ..inputs.tables import with_data
 from ..inputs.time.times import time_options
+from ..models.iv import iv
 from ..models.model import Traits, traits_of
 from ..sources.memory import MemorySource
 from ..sources.moments import Moments
@@ -102,7 +105,13 @@ class ForeignCandidate(Candidate):
     def _read(self, X: Data, y: Data, labels: Data, options: dict[str, Any]) -> Rows:
         self.arguments, self.options = (X, y), options
         self.whole = _checked(self.model(X, y, **options))
-        return self._reread(self.whole.schema, labels)
+        schema = self.whole.schema
+        # A row that cannot be fitted may still give a later one its lag.
+        self._history = np.empty(0, np.intp)
+        if isinstance(schema.encoder, TableEncoder) and schema.encoder.timing:
+            usable = self._reread(schema)
+            self._history = np.delete(np.arange(len(usable.y)), usable.places())
+        return self._reread(schema, labels)
 
     def narrow(self, places: Integers) -> None:
         self.rows = replace(self.rows, selection=places)
@@ -124,7 +133,7 @@ class ForeignCandidate(Candidate):
 
     def train(self, positions: Integers, rows: Rows | None = None) -> tuple[Fit, Rows]:
         places = self.rows.places()
-        chosen = places[positions]
+        chosen = np.concatenate([places[positions], self._history])
         options = {
             name: _take(value, chosen) if name in ROW_OPTIONS else value
             for name, value in self.options.items()
@@ -149,6 +158,10 @@ def candidate(model: Model, X: Data, y: Data, folds: Data, options: Mapping[str,
         raise NeedsRowsError("Cross-validation needs rows to hold out, which Moments do not have.")
     if isinstance(model, partial) and not model.args:
         return candidate(model.func, X, y, folds, {**model.keywords, **options})
+    if model is iv and not isinstance(X, str):
+        # In one table, the instruments are split with their rows.
+        X, y = as_formula(X, y, options.pop("endogenous", None), options.pop("instruments", None))
+        options["missing"] = options.get("missing") or "raise"
     return (Candidate if traits_of(model) else ForeignCandidate)(model, X, y, folds, options)
 
 
