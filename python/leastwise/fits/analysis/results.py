@@ -14,7 +14,7 @@ from ...errors import listing
 from ...inputs.mistakes import suggestion
 from ..estimates import interval_columns
 from ..frames import estimate_frame
-from ..render import Report, Section
+from ..render import Report, Section, printable
 from ..summary import MOST_LEVELS, Summary, decimals, folded_cells, formula_of, rounded
 from .expressions import Expressions, of_functions
 from .functions import Functions, exponentiated, ratio_name
@@ -65,8 +65,8 @@ class Estimate(ArrayRecord):
     def __repr__(self) -> str:
         figures = (np.atleast_1d(getattr(self, name)) for name in _FIGURES)
         texts = [self._describe(*own) for own in zip(*figures, strict=True)]
-        section = Section(facts=tuple((f"{self.name}:", text) for text in texts))
-        return replace(section, notes=(f"NaN: {self.reason}.",) * bool(self.reason)).text()
+        lines = [f"{printable(self.name)} = {text}" for text in texts]
+        return "\n".join(lines + [f"NaN: {self.reason}."] * bool(self.reason))
 
     def _describe(self, value: float, se: float, _: float, p: float, *ends: float) -> str:
         places = decimals(value, se, 4)
