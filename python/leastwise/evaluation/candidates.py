@@ -21,6 +21,7 @@ from ..inputs.per_row import NUMBER_OPTIONS
 from ..inputs.reading import reread_rows
 from ..inputs.rows import Rows, Schema
 from ..inputs.tables import with_data
+from ..inputs.time.order import without_others
 from ..inputs.time.times import time_options
 from ..models.iv import iv
 from ..models.model import Traits, traits_of
@@ -94,8 +95,9 @@ class Candidate:
         if learns(rows.schema):
             (rows,) = MemorySource([rows]).relearn(lambda own: own.subset(positions)).contents()
         labels = {name: columns for name, columns in rows.labels.items() if name != "folds"}
+        part = without_others(rows, positions) if self.is_serial else rows.subset(positions)
         with silenced(InferenceWarning):  # no score uses standard errors
-            fit = self.model(replace(rows.subset(positions), labels=labels), **self.options)
+            fit = self.model(replace(part, labels=labels), **self.options)
         return fit, rows
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..._types import Array
+from ..._types import Array, Integers
 from ..formula.encoder import TableEncoder
 from ..labels import Labels, crossed
 from ..rows import Rows
@@ -29,6 +29,19 @@ def times_of(rows: Rows, groups: Labels | None = None) -> Times:
         labelled = series.codes >= 0
         members = np.flatnonzero(labelled) if members is None else members[labelled[members]]
     return replace(times, series=series, members=members)
+
+
+def without_others(rows: Rows, positions: Integers) -> Rows:
+    """Like `rows.subset`, but the other rows in use are deleted, and so leave no gap."""
+    part, times = rows.subset(positions), times_of(rows)
+    if times.values is not None:
+        return part
+    members = np.full(len(rows.y), times.members is None)
+    if times.members is not None:
+        members[times.members] = True
+    members[rows.places()] = False
+    members[part.places()] = True
+    return replace(part, times=replace(times, members=np.flatnonzero(members)))
 
 
 def distinct_times(rows: Rows) -> DistinctTimes:
