@@ -22,7 +22,8 @@ def fixest(model: str, formula: str, table: pd.DataFrame, cluster: str) -> Conte
         for name, values in arrays.items()
     )
     call = (
-        f'{{if (!exists("rows")) rows <- data.frame({columns}); {FUNCTIONS[model]}({formula}, rows, '
+        f'{{if (!exists("rows")) rows <- data.frame({columns}); '
+        f"{FUNCTIONS[model]}({formula}, rows, "
         f"cluster = ~{cluster}, nthreads = 2, lean = TRUE, notes = FALSE)}}"
     )
     numbers = {name: values.to_numpy() for name, values in arrays.items()}

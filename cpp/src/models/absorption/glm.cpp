@@ -145,7 +145,7 @@ class Iteration {
     constexpr Index most_iterations = 200;
     // Without the true second derivative, steps shrink only by a steady factor.
     const bool quadratic = model_->traits().convex;
-    double previous = HUGE_VAL, tolerance = 1e-5;
+    double previous = HUGE_VAL, tolerance = 1e-3;
     bool was_tight = false;
     for (Index iteration = 1; iteration <= most_iterations && loss_ < HUGE_VAL;
          ++iteration, ++iterations_) {
@@ -260,8 +260,11 @@ class Iteration {
     unit_ = model_->unit(typical) *
             (model_->traits().has_units && spread > 0 ? std::min(1.0, spread / typical) : 1);
 
+    // Levels may differ in size by far more than rows of one regression do, and from above a count
+    // Newton's method comes down only one unit at a step.
+    const double least_mean = model_->traits().separable ? typical / 1000 : typical;
     sum_over(rows_, nullptr, [&](Index first, const RowArrays& arrays) {
-      model_->guess(arrays, typical);
+      model_->guess(arrays, least_mean);
       keep(first, arrays, HUGE_VAL);
       return 0.0;
     });
