@@ -73,3 +73,12 @@ def test_results_do_not_depend_on_the_number_of_threads():
         np.testing.assert_array_equal(results(), alone)
     finally:
         lw.set_threads(None)
+
+
+def test_a_glm_with_many_levels_has_the_digits_that_it_reports():
+    rng, g = np.random.default_rng(5), np.arange(60_000) % 20_000
+    y = 1.0 + rng.poisson(np.exp(rng.normal(size=20_000))[g])
+    fit, logs = lw.poisson(one_hot(g, 20_000)[:, 1:], y), np.log(np.bincount(g, y) / 3)
+    exact = np.append(logs[0], logs[1:] - logs[0])
+    error = np.linalg.norm(fit.coef - exact) / np.linalg.norm(exact)
+    assert 8 <= fit.digits <= -np.log10(error)

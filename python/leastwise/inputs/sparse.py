@@ -39,10 +39,11 @@ class Sparse(_core.SparseMatrix):
         width = np.int32 if starts.dtype == indices.dtype == np.int32 else np.int64
         values = np.asarray(matrix.data)
         super().__init__(
-            np.require(starts, width, "CA"),
-            np.require(indices, width, "CA"),
-            np.require(values, values.dtype.newbyteorder("="), "CA"),
-            *self.shape,
+            np.require(starts, width, ["C", "A"]),
+            np.require(indices, width, ["C", "A"]),
+            np.require(values, values.dtype.newbyteorder("="), ["C", "A"]),
+            self.shape[0],
+            self.shape[1],
             matrix.format == "csr",
         )
 

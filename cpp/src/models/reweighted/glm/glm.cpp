@@ -42,12 +42,16 @@ double find_digits(const Likelihood& likelihood, const Optimum& optimum) {
   const Index rank = optimum.basis.rank();
   const double carried = std::sqrt(optimum.information.trace()) *
                          std::sqrt(likelihood.typical_curvature() * optimum.totals.weight);
+  // This bounds the whole error's norm, and an eliminated factor's levels share that between them.
+  const auto levels =
+      static_cast<double>(optimum.information.rank - optimum.information.root.columns());
+  const double amplification = carried * carried / std::sqrt(std::max(1.0, levels));
   double digits = 15;
   for (Index k = 0; k < likelihood.traits.predictors; ++k) {
     Vector theta(optimum.theta.begin() + k * rank, optimum.theta.begin() + (k + 1) * rank);
     for (double& value : theta) value /= likelihood.unit;
     const double error = 4 * optimum.error_left / likelihood.unit +
-                         predictor_rounding(optimum.basis, theta) * (1 + carried * carried);
+                         predictor_rounding(optimum.basis, theta) * (1 + amplification);
     digits = std::min(digits, correct_digits(optimum.basis, theta, error));
   }
   return digits;
