@@ -4,6 +4,7 @@
 
 #include "kernels/design.hpp"
 #include "kernels/double_double.hpp"
+#include "kernels/factor_products.hpp"
 #include "kernels/row_products.hpp"
 #include "kernels/survey.hpp"
 #include "linalg/products.hpp"
@@ -103,6 +104,11 @@ DirectKernel direct_kernel_of(const Table& x, Type type) {
 
 /// The kernel that needs no packing for this table, if there is one.
 DirectKernel direct_kernel(const Table& x, Index responses) {
+  const auto is_unusual = [](const Column& column) { return column.sparse || column.effects; };
+  // Each panel builds a table of the levels' slopes, so they must be fewer than its rows.
+  if (responses == 1 && x.width() < 4096 && std::ranges::any_of(x.columns, &Column::codes) &&
+      std::ranges::none_of(x.columns, is_unusual))
+    return multiply_with_factors;
   if (responses != 1 || x.selection) return nullptr;
   const DirectKernel kernel = direct_kernel_of<double>(x, Type::float64);
   return kernel ? kernel : direct_kernel_of<float>(x, Type::float32);
