@@ -179,7 +179,7 @@ class Scan:
             again = [
                 text
                 for name, texts in schema.option_columns
-                if name in self._offered and name not in self.given
+                if (name in self._offered or name == "absorb") and name not in self.given
                 for text in texts
             ]
             again += filter(None, [schema.subtracted])

@@ -19,6 +19,7 @@ from ...inputs.rows import Rows
 from .functions import Fitted, Functions, check_size, slopes_of
 from .population import (
     Population,
+    absorbed_columns,
     combinations,
     describe_fixed,
     evaluator_of,
@@ -29,6 +30,7 @@ from .population import (
 from .results import Caption, Estimates, assess
 
 _FLAT = "the model reads it only through steps, so it has no slope"
+_ABSORBED = "it is absorbed too, so its terms are only part of its effect"
 _STEEP = "its slope is infinite or undefined in some rows, as that of sqrt(x) is at 0"
 
 
@@ -48,7 +50,12 @@ def average_effects(
         variables = [found for name in wanted for found in find_variable(variables, name)]
     if not variables:
         raise ValueError("There is no variable to find the effect of.")
-    fixed = read_at(fit.schema, at)
+    fixed, absorbed = read_at(fit.schema, at), absorbed_columns(fit.schema)
+    if fit.law.link != "identity" and (both := absorbed.intersection(fixed)):
+        raise ValueError(
+            f"at= cannot fix {min(both)!r}: it is absorbed, and each row keeps its own fixed "
+            "effect. Pass the rows of one level, or make it a term with C()."
+        )
     count = sum(len(v.labels) for v in variables) * prod(len(c.values) for c in fixed.values())
     check_size(fit, count, "effects", 'Name those to report, as in effects(table, ["a", "b"]).')
     cases = combinations(fixed)
@@ -64,7 +71,9 @@ def average_effects(
             own = [f"{label} | {case}" if case else label for label in variable.labels]
             runs.append((variable.name, range(len(labels), len(labels) + len(own))))
             for label in own:
-                if not np.isfinite(sums.values[len(labels)]).all():
+                if variable.column in absorbed:
+                    sums.values[len(labels)], reasons[label] = np.nan, _ABSORBED
+                elif not np.isfinite(sums.values[len(labels)]).all():
                     reasons[label] = _FLAT if is_flat else _STEEP
                 labels.append(label)
     values, gradients = sums.values / sums.weight, sums.gradients / sums.weight

@@ -21,6 +21,7 @@ from .grid import average_rows, typical_values
 from .multiplicity import ADJUSTMENTS, adjusted_level, adjusted_pvalues
 from .population import (
     Population,
+    absorbed_columns,
     describe_fixed,
     describe_values,
     find_variable,
@@ -30,6 +31,7 @@ from .population import (
 from .results import Caption, Estimates, assess
 
 _ADVICE = "Choose some levels with at=."
+_AT_ABSORBED = "at given levels of an absorbed factor, only pairs of means are computed"
 _MOST_PAIRS = 20_000
 
 
@@ -122,6 +124,12 @@ def marginal_means(
     shown, within = _named(read, factors), _named(read, () if by is None else by)
     if len({*shown, *within}) < len(shown) + len(within) or not shown:
         raise ValueError("Name at least one factor, and none of them twice.")
+    absorbed = absorbed_columns(schema)
+    if both := absorbed.intersection(shown):
+        raise ValueError(
+            f"{min(both)!r} is absorbed, so its terms are only part of its means. "
+            "Make it a term with C(), in place of absorbing it."
+        )
     kinds = dict(schema.encoder.kinds) if isinstance(schema.encoder, TableEncoder) else {}
     fixed = read_at(schema, at)
     grid = {
@@ -152,6 +160,9 @@ def marginal_means(
     notes = _notes(held)
     if fit.absorbed:
         average, is_known = fit.absorbed.average()
+        if absorbed.intersection([*within, *fixed]):
+            is_known = False
+            functions = replace(functions, reasons=dict.fromkeys(names, _AT_ABSORBED))
         functions = replace(functions, values=functions.values + average, has_level=is_known)
         notes += (f"Averaged equally over the effects of {', '.join(fit.absorbed.names)}.",)
     if None in typical:

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -101,6 +102,15 @@ def layout_of(schema: Schema) -> Layout:
     if isinstance(encoder, TableEncoder):
         return lags_as_columns(encoder.layout)[0]
     return plain_layout(encoder.names)
+
+
+def absorbed_columns(schema: Schema) -> set[str]:
+    """The columns that both the terms and the absorbed factors read."""
+    read, found = columns_in(*layout_of(schema).variables), set()
+    for text in dict(schema.option_columns).get("absorb", ()):
+        with suppress(ValueError):  # the name of some other column need not be an expression
+            found.update(columns_read([text], read))
+    return found.intersection(read)
 
 
 def evaluator_of(rows: Rows, fixed: Mapping[str, Column], reads_array: bool) -> Evaluator:
