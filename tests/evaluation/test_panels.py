@@ -31,3 +31,20 @@ def test_a_training_set_keeps_the_rows_that_only_give_lags(panel):
     found = lw.cross_validate(lw.iv, "y ~ lag(w) | x ~ z", panel, **options)
     lagged = panel.assign(before=panel.groupby("firm").w.shift()).dropna()
     close(found.value, lw.cross_validate(lw.iv, "y ~ before | x ~ z", lagged, **options).value)
+
+
+@pytest.mark.filterwarnings("ignore::leastwise.AliasedWarning")
+def test_singletons_are_left_out_of_the_in_sample_error(panel):
+    panel.loc[0, "firm"] = 99
+    found = lw.compare(["y ~ x | firm", "y ~ x"], panel)
+    close(found.e_in[0], lw.ols("y ~ x + C(firm)", panel[1:]).e_in)
+
+
+def test_an_offset_does_not_make_another_response(panel):
+    panel.loc[3, "w"] = np.nan
+    with pytest.warns(lw.DroppedRowsWarning):
+        found = lw.compare(["y ~ x + offset(w / 3)", "y ~ x"], panel)
+    alone = [lw.cross_validate(lw.ols, f, panel.dropna()) for f in ("I(y - w / 3) ~ x", "y ~ x")]
+    close(found.e_out, [error.value for error in alone])
+    with pytest.raises(ValueError, match="different responses"):
+        lw.compare(["y ~ x + offset(z)", "I(y + z) ~ x"], panel)

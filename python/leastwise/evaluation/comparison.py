@@ -12,6 +12,7 @@ from ..errors import DroppedRowsWarning, listing, warn
 from ..fits.base import Fit
 from ..fits.losses import MeanLoss, average_loss
 from ..fits.summary import Section, Summary, table_cells
+from ..inputs.expressions import numbers_of
 from ..inputs.rows import Rows
 from ..inputs.tables import with_data
 from ..models.ols import ols
@@ -110,12 +111,12 @@ def compare(
     e_out = MeanLoss.of(losses, weights, frequency)
     gap = MeanLoss.of(losses - losses[:, [e_out.value.argmin()]], weights, frequency)
     e_in = [
-        average_loss(MemorySource([rows]), partial(fit.row_losses, loss=loss)).value
+        average_loss(MemorySource([rows]), partial(fit.row_losses, loss=loss), fit.estimable_rows)
         for fit, rows in whole.values()
     ]
     return Comparison(
         names=tuple(chosen),
-        e_in=np.hstack(e_in),
+        e_in=np.hstack([error.value for error in e_in]),
         e_out=e_out.value,
         se=e_out.se,
         gap=gap.value,
@@ -179,20 +180,36 @@ def _share_rows(chosen: Mapping[str, Candidate]) -> None:
             model.narrow(common)
     (first, reference), *others = ((name, model.rows) for name, model in chosen.items())
     for name, rows in others:
-        for what, ours, theirs in zip(
-            ("responses", "weights", "clusters"), _target(reference), _target(rows), strict=True
-        ):
-            if not np.array_equal(ours, theirs, equal_nan=True):
+        same = [_same_response(reference, rows)]
+        same += map(np.array_equal, _units(reference), _units(rows))
+        for what, is_same in zip(("responses", "weights", "clusters"), same, strict=True):
+            if not is_same:
                 raise ValueError(
                     f"The models {first!r} and {name!r} have different {what}, so their errors "
                     "cannot be compared."
                 )
 
 
-def _target(rows: Rows) -> tuple[Any, Any, Any]:
+def _same_response(first: Rows, second: Rows) -> bool:
+    """An `offset()` that was taken from y changes no residual, so it is put back."""
+    ours, theirs = (rows.take(rows.y).ravel() for rows in (first, second))
+    if np.array_equal(ours, theirs, equal_nan=True):
+        return True
+    if not len(ours) == len(theirs) == first.size:
+        return False
+    ours_less, theirs_less = _subtracted(first), _subtracted(second)
+    rounding = 2.0**-50 * (np.abs(ours) + np.abs(ours_less) + np.abs(theirs_less))
+    return bool((np.abs((ours + ours_less) - (theirs + theirs_less)) <= rounding).all())
+
+
+def _subtracted(rows: Rows) -> Any:
+    text, table = rows.schema.subtracted, rows.table
+    return rows.take(numbers_of(text, table, rows.selection)) if text and table else 0.0
+
+
+def _units(rows: Rows) -> tuple[Any, Any]:
     clusters = rows.labels.get("cluster")
     return (
-        rows.take(rows.y).ravel(),
         () if rows.weights is None else rows.take(rows.weights),
         rows.take(clusters[0].codes) if clusters else (),
     )
