@@ -38,7 +38,7 @@ template <class Add>
 auto ReducedSystem::sum_over_eliminated(const Add& add) const -> Lanes {
   const Index levels = std::ssize(reciprocals_);
   const auto parts = static_cast<Index>(std::bit_floor(
-      std::clamp<std::size_t>(entries_ / std::max<Index>(16 * size(), 30'000), 1, 16)));
+      std::clamp<std::size_t>(entries_ / std::max<Index>(32 * size(), 30'000), 1, 4)));
   Lanes total;
   parallel_reduce(
       parts,
