@@ -109,6 +109,7 @@ def test_a_difference_of_two_larger_columns_is_aliased(n):
 @every_estimator
 def test_zero_weight_is_the_same_as_deleting_the_row(name):
     X, y = binary_rows(40)
+    y = y + 1  # for the gamma family
     kept = np.arange(40) % 2 == 0
     weighted, deleted = getattr(ours, name)().fit(X, y, kept * 1.0), getattr(ours, name)()
     assert_allclose(weighted.coef_, deleted.fit(X[kept], y[kept]).coef_, atol=1e-9)
@@ -124,7 +125,7 @@ def test_reordered_columns_are_refused(name, library):
     X, y = binary_rows(40)
     frame = library.DataFrame(dict(zip("abc", X.T, strict=True)))
     with pytest.raises(ValueError, match="same order"):
-        getattr(ours, name)().fit(frame, y).predict(frame[list("bac")])
+        getattr(ours, name)().fit(frame, y + 1).predict(frame[list("bac")])
 
 
 def test_the_event_is_the_later_class():
@@ -169,7 +170,7 @@ def test_a_correlated_lasso_meets_the_optimality_conditions():
 @every_estimator
 def test_no_rows_are_left_in_an_estimator(name):
     X, y = binary_rows(20_000)
-    model = getattr(ours, name)().fit(X, y, np.ones(20_000))
+    model = getattr(ours, name)().fit(X, y + 1, np.ones(20_000))
     stored = pickle.dumps(model)
     assert len(stored) < 20_000
     assert_array_equal(pickle.loads(stored).predict(X), model.predict(X))

@@ -271,7 +271,7 @@ def test_frames_of_mixed_types_agree_and_name_the_terms(library, n):
 def test_the_inner_fit_keeps_any_column_names(name, tmp_path):
     X, y, _ = make_rows(p=3)
     frame = pd.DataFrame(X, columns=["a + b", "log(x)", "`y` ~ <i>"])
-    model = getattr(ours, name)().fit(frame, pd.Series(y > np.median(y), name="high"))
+    model = getattr(ours, name)().fit(frame, pd.Series(1 + (y > np.median(y)), name="high"))
     model.fit_.save(tmp_path / "fit.json")
     fit = lw.load(tmp_path / "fit.json")
     expected = model.predict_proba(frame)[:, 1] if is_classifier(model) else model.predict(frame)

@@ -169,6 +169,6 @@ def test_bad_arguments_are_refused(name):
     with pytest.raises(ValueError, match="row 5"):
         fit_model(name, X, y, weights=np.where(np.arange(300) == 5, -1.0, 1.0))
     with pytest.raises(ValueError, match=r"one response|one value per row"):
-        fit_model(name, X, np.column_stack([y, y]))
+        fit_model(name, X, np.column_stack([y, y, y]))
     with pytest.raises(TypeError, match="Moments"):
         fit_model(name, lw.Moments(), None)
