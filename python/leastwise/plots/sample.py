@@ -10,6 +10,7 @@ from .._types import Data, Floats
 from ..errors import listing
 from ..fits.base import Fit
 from ..fits.bayes import BayesFit
+from ..fits.estimability import UNSUPPORTED
 from ..fits.family import FamilyFit
 from ..fits.quantile import QuantileFit
 from ..fits.summary import formula_of
@@ -21,7 +22,7 @@ Output: TypeAlias = int | str | None
 
 
 class Sample:
-    """Per-row arrays cover the rows in use: those without a gap or a weight of zero."""
+    """Per-row arrays cover the rows in use: those that the fit can predict, of non-zero weight."""
 
     def __init__(
         self, fit: Fit, X: Data, y: Data, output: Output, options: Mapping[str, Data]
@@ -31,6 +32,10 @@ class Sample:
         self.rows = reread_rows(fit.schema, X, y, "drop", options)
         if "offset" in options:
             fit.check_offset("offset" in self.rows.numbers)
+        if (supported := fit.estimable_rows(self.rows)) is not None:
+            if not supported.any():
+                raise ValueError(f"There is no row to draw: {UNSUPPORTED}.")
+            self.rows = self.rows.subset(np.flatnonzero(supported))
         self.weights = self.rows.used_weights()
         # A picture of one output shows, of several quantiles, the nearest to the median.
         self.output = self.outputs[0]
