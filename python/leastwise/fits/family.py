@@ -1,6 +1,7 @@
 """What a fit takes from its family and link, whether or not it is penalised."""
 
 import math
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Literal, cast
 
@@ -16,6 +17,7 @@ from ..inputs.rows import Rows
 from ..saving import saved
 from ..sources.scan import Scan
 from .base import Fit
+from .estimability import blank_rows
 
 ResidualKind = Literal["response", "pearson", "deviance"]
 
@@ -97,7 +99,10 @@ class FamilyFit(Fit):
             scan.rereader(self.schema)
             return cast(Floats, scan.batches.map(partial(self._scaled_batch, kind), (), None))
         rows = self.rows_as_fitted(X, y, "keep", options)
-        return rows.spread(self.scaled_residuals(rows, kind))
+        residuals = rows.spread(self.scaled_residuals(rows, kind))
+        if (supported := self.estimable_rows(replace(rows, selection=None))) is not None:
+            blank_rows(residuals, supported, "residual")
+        return residuals
 
     @property
     def law(self) -> _core.Family:
