@@ -119,7 +119,7 @@ def absorb(
     source = mapped(source, partial(_recode, factors), schema)
     counts = np.concatenate([factor.counts for factor in factors])
     if (counts == 1).any():
-        partners = source.reduce(_partners, np.bitwise_xor)
+        partners = source.reduce(_partners, operator.xor)
         counts = _core.drop_singletons([len(f.levels) for f in factors], counts, partners)
         if not counts.any():
             raise ValueError(
