@@ -63,6 +63,7 @@ def test_late_levels_and_transforms_are_learnt_from_all_rows(formula, source):
     ids=str,
 )
 @pytest.mark.parametrize("source", ["list", "dask"])
+@pytest.mark.filterwarnings("ignore:.*two-way variance is negative")
 def test_every_kind_of_standard_error(options, source):
     check(lw.ols, "cbind(y, y2) ~ a + b + flag", source, **options)
 
@@ -281,6 +282,7 @@ def heavy_drift(largest):
 
 
 @pytest.mark.parametrize("largest", [1e5, 1e8, 1e10])
+@pytest.mark.filterwarnings("ignore::leastwise.AccuracyWarning")
 def test_heavy_drift_costs_robust_errors_no_more_than_the_rounding_of_its_values(largest):
     X, y = heavy_drift(largest)
     expected = exact_hc3(X, y)
