@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .. import _core
 from .._options import check_switch
@@ -88,6 +88,8 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
 
     @property
     def _first_fit(self) -> Any:
+        if not hasattr(self, "fit_"):
+            check_is_fitted(self, "fit_")
         return self.fit_[0] if isinstance(self.fit_, list) else self.fit_
 
     def _function(self) -> _core.Solution:
@@ -106,7 +108,10 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
 
     def _linear(self, X: Data) -> Floats:
         if not hasattr(self, "fit_"):
-            check_is_fitted(self, "fit_")
+            # A model may be given its coefficients by hand.
+            check_is_fitted(self, ["coef_", "intercept_"])
+            array = validate_data(self, X, reset=False, accept_sparse=True)
+            return np.asarray(array @ np.asarray(self.coef_).T + self.intercept_)
         x, schema = read_features(self, X, reset=False), self._first_fit.schema
         try:
             return _core.predict_without_gaps(

@@ -17,7 +17,7 @@ from ..models.shrinkage.options import check_l1_ratio, read_bounds, read_scaling
 from ..models.shrinkage.training import Training, read_training
 from ..models.shrinkage.tuning import choose
 from .base import WeightedRegressor, bounds_of, read_amounts
-from .splits import Split, read_splits
+from .splits import CrossValidatedRegressor, Split, read_splits
 from .validation import targets
 
 
@@ -105,7 +105,7 @@ class Lasso(ElasticNet):
         )
 
 
-class ElasticNetCV(WeightedRegressor):
+class ElasticNetCV(CrossValidatedRegressor):
     """`ElasticNet`, with the alpha of least mean squared error over the splits of `cv`.
 
     `alphas` lists the candidates, or counts them: they then fall from the least that zeroes every

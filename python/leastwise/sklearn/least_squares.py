@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
+from sklearn import linear_model
 
 from .. import _core
 from .._types import Data, Floats
@@ -145,6 +146,10 @@ class LinearRegression(_Incremental):
 
     def _is_2d(self, rows: Rows) -> bool:
         return rows.y.ndim == 2
+
+
+# RANSACRegressor chooses its sample's size only for an instance of the namesake.
+linear_model.LinearRegression.register(LinearRegression)
 
 
 class Ridge(_Incremental):

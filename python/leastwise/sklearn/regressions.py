@@ -19,10 +19,10 @@ from ..models.pcr import pcr
 from ..models.quantile import quantile
 from ..models.robust import robust
 from .base import Regressor, WeightedRegressor
-from .splits import read_splits
+from .splits import CrossValidatedRegressor, read_splits
 
 
-class PrincipalComponentRegression(WeightedRegressor):
+class PrincipalComponentRegression(CrossValidatedRegressor):
     """Least squares on the leading principal components, as `leastwise.pcr`.
 
     By default their number is chosen over the splits of `cv`, which must test each row once.

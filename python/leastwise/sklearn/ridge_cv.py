@@ -18,14 +18,14 @@ from ..models.shrinkage.ridge_path import ridge_slopes
 from ..models.shrinkage.spectrum import decompose
 from ..models.shrinkage.training import Training
 from ..sources.memory import MemorySource
-from .base import WeightedRegressor, read_amounts
-from .splits import Split, read_splits
+from .base import read_amounts
+from .splits import CrossValidatedRegressor, Split, read_splits
 from .validation import targets, total_weight
 
 _MEAN_SQUARE, _R2 = "neg_mean_squared_error", "r2"
 
 
-class RidgeCV(WeightedRegressor):
+class RidgeCV(CrossValidatedRegressor):
     """`Ridge`, with the best of `alphas` by exact leave-one-out, or by the splits of `cv`.
 
     `scoring` is None, "r2" or "neg_mean_squared_error". `gcv_mode` changes nothing, and

@@ -3,16 +3,37 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from numbers import Integral
-from typing import NamedTuple
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 from sklearn.model_selection import check_cv
+from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from .._types import Data, Integers
 from ..inputs.folds import Folds
+from ..inputs.labels import Labels
 from ..inputs.rows import Rows
+from ..inputs.sparse import Sparse
 from ..models.shrinkage.training import Training
 from ..sources.memory import MemorySource
+from .base import WeightedRegressor
+from .validation import read_training_rows
+
+
+class CrossValidatedRegressor(WeightedRegressor):
+    """A regressor that has a `cv`."""
+
+    def fit(self, X: Data, y: Data, sample_weight: Data = None, groups: Data = None) -> Self:
+        """Fit the model, and return this estimator. `groups` goes to the splitter in `cv`."""
+        with self._all_or_nothing():
+            rows = read_training_rows(self, X, y, sample_weight)
+            if groups is not None:
+                levels, codes = np.unique(column_or_1d(groups), return_inverse=True)
+                check_consistent_length(codes, rows.y)
+                labels = Labels(codes.astype(np.int32), tuple(levels))
+                rows = replace(rows, labels={"groups": (labels,)})
+            self._keep(self._fit_rows(rows), rows)
+        return self
 
 
 class Split(NamedTuple):
@@ -45,7 +66,7 @@ def read_splits(cv: Data, rows: Rows) -> list[Split]:
     everything = np.arange(length)
     pairs = [
         (everything[train], everything[test])
-        for train, test in check_cv(cv).split(np.empty((length, 0)), rows.y)
+        for train, test in check_cv(cv).split(_matrix(rows), rows.y, **_groups(rows))
     ]
     if not pairs:
         raise ValueError("cv gave no splits. An iterator of splits can be used only once.")
@@ -55,6 +76,19 @@ def read_splits(cv: Data, rows: Rows) -> list[Split]:
     if codes.min() >= 0 and all(_are_complements(codes, k, *pair) for k, pair in enumerate(pairs)):
         return [_partition(rows, codes, len(pairs))]
     return list(_one_by_one(rows, pairs))
+
+
+def _matrix(rows: Rows) -> Data:
+    """X, as a splitter expects it."""
+    first, *others = blocks = cast(list[Data], rows.x)
+    if isinstance(first, Sparse):
+        return first.matrix
+    return first if first.ndim == 2 and not others else np.column_stack(blocks)
+
+
+def _groups(rows: Rows) -> dict[str, Data]:
+    given = rows.labels.get("groups")
+    return {"groups": np.array(given[0].levels)[given[0].codes]} if given else {}
 
 
 def _are_complements(codes: Integers, fold: int, train: Integers, test: Integers) -> bool:
