@@ -15,7 +15,7 @@ UNSUPPORTED = "no fitted row has such a combination of values or levels"
 
 def estimable(solution: _core.Solution, functions: Floats) -> Mask:
     """Whether each row of multipliers has one value for all coefficients that fit equally well."""
-    if not solution.has_aliased and not solution.min_norm:
+    if not (solution.has_aliased or solution.min_norm or solution.withholds):
         return np.ones(len(functions), bool)
     if len(solution.null_space.ends):
         return _core.estimable(solution, functions)

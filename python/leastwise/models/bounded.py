@@ -1,16 +1,35 @@
 """Least squares within bounds, with or without a penalty."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from .. import _core
 from .._types import Data, Floats
 from ..fits.bounded import BoundedFit
+from ..inputs.formula.encoder import TableEncoder
+from ..sources.source import Source
 from .shrinkage import ridge_path
 from .shrinkage.options import columns_at, read_bounds
 from .shrinkage.products import ProductFit, fit_from_products
 from .shrinkage.spectrum import as_repeated, decompose
 from .shrinkage.training import Training
 from .shrinkage.tuning import choose_by_folds, fold_errors, require_folds
+
+_WIDEST = 4096  # beyond which a bounded fit may have no Gram matrix
+
+
+def with_null_space(solution: _core.Solution, source: Source) -> _core.Solution:
+    """Let an unpenalised fit of a tall formula withhold what it cannot estimate, as in empty cells.
+
+    Other designs, such as the bases of a decomposition, often rely on the bounds to identify them.
+    """
+    schema, encoder = source.schema, source.schema.encoder
+    is_formula = isinstance(encoder, TableEncoder) and encoder.formula is not None
+    if not is_formula or len(schema.names) > min(solution.n, _WIDEST):
+        return solution
+    plain = _core.least_squares(source, schema.intercept, "auto", "drop")
+    return solution.replace(null_space=plain.null_space)
 
 
 def bounded_path(
@@ -41,6 +60,8 @@ def fit_bounded(
         require_folds(training, "penalty")
     solve = fit_from_products if training.sample.from_products else _fit_active_set
     found = solve(training, scaling, l1_ratio, given, rule, limits)
+    if not found.penalty:
+        found = replace(found, solution=with_null_space(found.solution, training.source))
     slopes = found.solution.coef[training.schema.intercept :, 0]
     return BoundedFit(
         schema=training.schema,

@@ -13,6 +13,7 @@ from ...fits.penalized_glm import PenalizedGlmFit
 from ...fits.shrinkage import CoefficientPath, ErrorCurve
 from ...inputs.rows import Rows
 from ...sources.source import Source
+from ..bounded import with_null_space
 from ..shrinkage.options import (
     check_l1_ratio,
     columns_at,
@@ -91,16 +92,17 @@ def fit_penalized(source: Source, family: _core.Family, shrinkage: Shrinkage) ->
     index, width = cv.chosen if cv else 0, len(found.path.levels) // len(found.penalties)
     own = slice(index * width, (index + 1) * width)
     chosen = found.path.replace(levels=found.path.levels[own], slopes=found.path.slopes[:, own])
+    solution = _core.Solution(
+        coef=_coefficients(chosen, width, source)[0],
+        center=chosen.center,
+        level=chosen.levels,
+        n=observations(source, found.n),
+        aliased=found.constant,
+        digits=math.nan,
+    )
     return PenalizedGlmFit(
         schema=source.schema,
-        solution=_core.Solution(
-            coef=_coefficients(chosen, width, source)[0],
-            center=chosen.center,
-            level=chosen.levels,
-            n=observations(source, found.n),
-            aliased=found.constant,
-            digits=math.nan,
-        ),
+        solution=solution if found.penalties[index] else with_null_space(solution, source),
         n_dropped=source.n_dropped,
         **family_fields(found.family),
         deviance=float(found.deviances[index]),
