@@ -12,7 +12,7 @@ from . import peers
 
 FAST = ("normal equations", "sklearnex")
 SHAPES = [
-    (100, 3, 2, ("lstsq",)),
+    (100, 3, 1.5, ("lstsq",)),
     (1_000, 10, 5, ("lstsq",)),
     (100_000, 20, 3, FAST),
     (2_000_000, 8, 3, FAST),

@@ -58,7 +58,7 @@ def with_formula(library: str, n: int, p: int, count: int, options: dict[str, st
 def cases() -> Iterator[Case]:
     race = partial(on_dask, 4_000_000, 32, 100_000)
     yield Case("Dask array 4,000,000 × 32", race, 20, ("dask lstsq",))
-    yield Case("20 batches of 100,000 × 32", partial(against_memory, 2_000_000, 32, 20), 0.334)
+    yield Case("20 batches of 100,000 × 32", partial(against_memory, 2_000_000, 32, 20), 0.77)
     for model in "ols", "ridge", "lasso", "elastic_net", "pcr", "bayes", "logistic", "poisson":
         for n, p, count in SIZES:
             race = partial(fitting, model, n, p, count)

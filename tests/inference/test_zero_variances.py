@@ -194,3 +194,26 @@ def test_no_p_value_under_the_null_comes_from_rounding(seed):
         assert not (np.r_[fit.pvalues[1:], terms, fit.test().pvalue] < 1e-6).any(), k
         summary = str(fit.summary())
         assert "nan" not in summary.lower() or "Why NaN" in summary, k
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ one + x | f", {"se": "HC1"}),
+        ("y ~ one + x | f", {"cluster": "c"}),
+        ("y ~ one + x + C(f)", {"cluster": "f"}),
+        ("y ~ treated + x | f + c", {"cluster": "f"}),
+    ],
+)
+@pytest.mark.parametrize("cuts", [1, 3])
+def test_a_column_that_one_row_or_cluster_decides_has_no_error(formula, options, cuts):
+    rng = np.random.default_rng(0)
+    f, c = np.divmod(np.arange(400), 20)
+    table = pd.DataFrame({"x": rng.normal(size=400), "y": rng.normal(size=400), "f": f, "c": c})
+    table = table.assign(one=1.0 * (table.index == 27), treated=1.0 * ((f == 3) & (c > 9)))
+    data = table if cuts == 1 else [table[k::cuts] for k in range(cuts)]
+    name = formula.split()[2]
+    with pytest.warns(lw.InferenceWarning, match=name):
+        fit = lw.ols(formula, data, **options)
+    assert np.isnan(fit[name].se) and np.isnan(fit.test(name).pvalue)
+    assert 0.02 < fit["x"].se < 0.1  # near 1 / √400

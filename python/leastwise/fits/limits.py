@@ -7,6 +7,7 @@ the scores of exact coefficients would add up to zero.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -81,6 +82,17 @@ def find_limits(
     graded = passes.meat(transformed(solution, axes))
     floor += ROUNDING * np.abs(graded.diagonal()[weak]).sum()
     return Limits(floor=float(floor), factor=axes @ _factor(graded), unknown=unknown)
+
+
+def with_unknown(limits: Limits, solution: _core.Solution, predictors: list[int]) -> Limits:
+    """Withhold the variance of every function that involves these predictors' coefficients."""
+    kept = np.flatnonzero(~np.isnan(solution.unit_errors))
+    terms = np.add(predictors, len(solution.coef) - len(solution.center))
+    unknown = np.linalg.lstsq(coefficient_directions(solution)[kept], kept[:, None] == terms)[0]
+    if limits.unknown is not None:
+        unknown = np.hstack([limits.unknown, unknown])
+    axes, sizes, _ = np.linalg.svd(unknown / np.linalg.norm(unknown, axis=0), full_matrices=False)
+    return replace(limits, unknown=axes[:, sizes > _SMALL])
 
 
 def _small(meat: Floats, solution: _core.Solution, response: int) -> float:

@@ -22,13 +22,15 @@ from ..inputs.time.timeline import Timeline
 from ..saving import saved
 from ..sources.clusters import ClusterSums, number_clusters
 from ..sources.source import Source
-from .limits import Passes, find_limits, is_regular
-from .meat import Limits, Meat, lost_errors, report_lost
+from .limits import Passes, find_limits, is_regular, with_unknown
+from .meat import Limits, Meat, coefficient_directions, lost_errors, report_lost
 from .serial import SERIAL_KINDS, Scorer, serial_meat
 
 ErrorKind: TypeAlias = Literal["classical", "HC0", "HC1", "HC2", "HC3", "HAC", "driscoll-kraay"]
 
 LEVERAGE_POWER = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
+
+_UNADJUSTED = ("HC0", "HC1", "HAC")  # HC2 and HC3 count a row of leverage 1 at the model's variance
 
 
 @saved("errors", "kind meat clusters limits")
@@ -115,7 +117,8 @@ def sandwich(
         meat=meat if source.schema.many_responses else meat[..., 0],
         clusters=found.clusters,
     )
-    if all(regular):
+    confined = _confined_columns(source, solution, meat, request)
+    if all(regular) and not confined:
         return errors
 
     def limits_of(k: int) -> Limits:
@@ -130,9 +133,52 @@ def sandwich(
         return find_limits(meat[..., k], one, passes, few, found.subtracted[k])
 
     limits = tuple(Limits() if plain else limits_of(k) for k, plain in enumerate(regular))
+    if confined:
+        limits = tuple(with_unknown(own, solution, confined) for own in limits)
     errors = replace(errors, limits=limits)
     report_lost(source.schema, lost_errors(solution, errors.meats()), errors.lost_cause)
     return errors
+
+
+def _confined_columns(
+    source: Source, solution: _core.Solution, meat: Floats, request: ErrorRequest
+) -> list[int]:
+    """The predictors that vary in one cluster alone or, beside absorbed effects, in one row.
+
+    The residuals there are orthogonal to such a column, so its variance lacks its main part.
+    Only a variance that is well below the classical one calls for a look.
+    """
+    clustered = request.kind == "CR1"
+    if not (clustered or ("absorb" in source.schema.options and request.kind in _UNADJUSTED)):
+        return []
+    directions = coefficient_directions(solution)[len(solution.coef) - len(solution.center) :]
+    least = np.min([Meat(own).variances(directions) for own in np.moveaxis(meat, 2, 0)], axis=0)
+    if not len(suspects := np.flatnonzero(least < 0.5)):
+        return []
+    if not clustered:
+        counts = source.reduce(partial(_count_non_zeros, suspects))
+        return list(suspects[counts == 1])
+    uncentred = solution.replace(center=np.zeros(len(solution.center)))
+    confined = np.zeros(len(suspects), bool)
+    for way in source.reduce(partial(_sum_raw_columns, uncentred), _add_ways)[:2]:
+        weights, sums = way.total()[0], way.total()[1 + suspects]
+        is_dummy = np.isclose(sums, weights, rtol=1e-12, atol=0).any(axis=1)
+        confined |= (np.count_nonzero(sums, axis=1) == 1) & ~is_dummy
+    return list(suspects[confined])
+
+
+def _sum_raw_columns(solution: _core.Solution, rows: Rows) -> list[Any]:
+    """Under irregular weights, a cluster's sum is zero only where all its values are."""
+    weights = Scores(2 + np.sin(np.arange(rows.size)), None)
+    return _sum_clusters(solution, lambda _: weights, False, replace(rows, effects=None))
+
+
+def _count_non_zeros(columns: Integers, rows: Rows) -> Integers:
+    picks = np.equal.outer(np.arange(len(rows.schema.encoder.names)), columns).astype(float)
+    pick = _core.Solution(coef=picks, center=np.zeros(len(picks)), level=np.zeros(len(columns)))
+    zeros = np.broadcast_to(0.0, (len(rows.y), len(columns)))
+    values = _core.residuals(replace(rows, y=zeros, effects=None), pick, True)
+    return np.asarray(np.count_nonzero(values, axis=0))
 
 
 class _Summed(NamedTuple):
