@@ -93,9 +93,6 @@ class Headings:
         return tuple(map(self.position, names))
 
 
-headings_of = Headings
-
-
 class Table:
     """Reads each column when it is first asked for, so the others may hold anything."""
 

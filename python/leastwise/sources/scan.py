@@ -22,7 +22,7 @@ from ..inputs.per_row import PerRow, is_constant, named_columns
 from ..inputs.planning import plan_terms
 from ..inputs.reading import recode
 from ..inputs.rows import NoRowsError, Rows, Schema
-from ..inputs.tables import Table, headings_of
+from ..inputs.tables import Headings, Table
 from ..inputs.time.lags import NEEDS_TIME, lagged_reads
 from ..inputs.time.margins import MarginParts, Margins
 from .batch_reader import BatchReader, Reader, Rereader, learnt_transform, with_columns
@@ -229,7 +229,7 @@ class Scan:
     def _keep(self, names: Sequence[str], wanted: Sequence[str]) -> None:
         response = [self._y] if isinstance(self._y, str) else []
         kept = list(dict.fromkeys([*wanted, *columns_read(self._option_columns, names), *response]))
-        headings_of(tuple(names)).positions(kept)  # refuses a name that the table lacks
+        Headings(tuple(names)).positions(kept)  # refuses a name that the table lacks
         self.batches.keep(kept)
 
 
