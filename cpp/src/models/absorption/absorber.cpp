@@ -18,6 +18,14 @@ bool any(simd::Bits flags) {
   return false;
 }
 
+/// The largest factor by which a lane's squares have yet to fall.
+double shortfall(Vec squares, Vec goal) {
+  double largest = 1;
+  for (int k = 0; k < lanes; ++k)
+    if (squares[k] > goal[k]) largest = std::max(largest, squares[k] / goal[k]);
+  return largest;
+}
+
 /// The sizes of the columns whose sums these are.
 Absorption describe(const std::vector<Index>& levels, const LevelSums& sums) {
   const Index width = std::ssize(sums.shift);
@@ -65,6 +73,7 @@ Index Absorber::iterate(const ReducedSystem& system, Lanes residual, Vec goal, L
   Vec previous{};
   // Factor once the steps have cost as much as that would, and again, further, if it is not enough.
   Index next_factoring = 16;
+  double earlier_shortfall = 1;
   for (Index step = 0;; ++step) {
     check_interrupt();
     Vec squares{};
@@ -75,9 +84,13 @@ Index Absorber::iterate(const ReducedSystem& system, Lanes residual, Vec goal, L
     if (step > 2000 + 10 * size)
       throw NotConverged(
           "The fixed effects did not converge. Look for weights of extremely different sizes.");
+    if (step == 0) earlier_shortfall = shortfall(squares, goal);
     if (step == next_factoring && can_form_) {
+      // At the pace since the last look, as many steps again may reach the goal.
+      const double left = shortfall(squares, goal);
+      const bool nearly_there = left * left < std::exchange(earlier_shortfall, left);
       const double work = static_cast<double>(step) * system.product_cost();
-      const bool worthwhile = work >= system.forming_cost() / 2;
+      const bool worthwhile = !nearly_there && work >= system.forming_cost() / 2;
       next_factoring *= worthwhile ? 4 : 2;
       if (worthwhile) factorize(system, work), previous = Vec{};
     }
