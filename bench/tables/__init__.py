@@ -68,7 +68,7 @@ def with_factor(library: str, n: int, p: int, levels: int) -> Race:
 
 def text_codes(levels: int) -> Race:
     """The one conversion that is not left to a table's own library."""
-    from leastwise.inputs.arrays import as_labels
+    from leastwise.inputs.tables import read_column
 
     text = pa.array(make_table(1_000_000, 1, levels)[0]["g"])
     polars = pl.Series(text)
@@ -80,7 +80,7 @@ def text_codes(levels: int) -> Race:
         "PyArrow": lambda: Contender(lambda: text.dictionary_encode().dictionary, count),
         "Polars": lambda: Contender(lambda: polars.cast(pl.Categorical).unique(), count),
     }
-    return Race(Contender(lambda: as_labels(text, "g").levels, count), peers)
+    return Race(Contender(lambda: read_column(text, "g").labels.levels, count), peers)
 
 
 def normal_equations(X: Any, y: Any) -> Any:

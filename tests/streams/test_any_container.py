@@ -36,6 +36,13 @@ MODELS = [
     partial(lw.bayes, f"y ~ {TERMS}"),
     partial(lw.logistic, f"won ~ {TERMS}"),
     partial(lw.poisson, f"visits ~ {TERMS}"),
+    partial(lw.ols, f"y ~ {TERMS}", bounds=(0, None)),
+    partial(lw.ols, f"y ~ {TERMS} | firm + fold", cluster="firm"),
+    partial(lw.ols, "y ~ a + day", by="won", se="HC1"),
+    partial(lw.iv, "y ~ g + flag + day | firm | a ~ z"),
+    partial(lw.glm, f"w ~ {TERMS}", family="gamma", se="HC0"),
+    partial(lw.poisson, f"visits ~ {TERMS}", penalty=0.05, l1_ratio=0.5),
+    partial(lw.multinomial, "g ~ a + flag + day"),
 ]
 
 
@@ -50,6 +57,7 @@ def draw_table(seed):
     table["visits"] = rng.poisson(3, ROWS)
     table["w"] = rng.random(ROWS)
     table["firm"], table["fold"] = rng.integers(12, size=ROWS), rng.integers(3, size=ROWS)
+    table["z"] = table.a + rng.normal(size=ROWS)
     for name in "a", "g", "flag", "day":
         start = rng.choice([0, rng.integers(ROWS)])
         table.loc[start : start + rng.integers(12), name] = None
@@ -99,6 +107,53 @@ def test_a_batch_with_no_value_in_a_boolean_column_is_dropped_or_refused(wrap):
     assert_allclose(fit.coef, [means[False], means[True] - means[False]])
     with pytest.raises(ValueError, match="In batch 0: column 'flag'"):
         lw.ols("y ~ flag", wrap(cut(table, [50])), missing="raise")
+
+
+def ranked_table():
+    """Each third has one level of `size`, so no batch shows the order by its rows."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=240), "firm": rng.integers(6, size=240)})
+    sizes = ["low", "mid", "high"]
+    table["size"] = pd.Categorical(np.repeat(sizes, 80), sizes, ordered=True)
+    table["kind"] = rng.choice(["a", "b", "c"], 240)
+    return table.assign(y=table.x + table["size"].cat.codes + rng.normal(size=240))
+
+
+@pytest.mark.parametrize("container", ["pandas", "pandas, read again", "arrow", "shuffled dask"])
+def test_absorbed_factors_and_groups_keep_their_declared_order(container):
+    table = ranked_table()
+    batches = CONTAINERS[container](table, [80, 160], None)
+    dummies = pd.get_dummies(table.firm).join(pd.get_dummies(table["size"], drop_first=True))
+    expected = np.linalg.lstsq(dummies.assign(x=table.x).to_numpy(float), table.y)[0][6:8]
+    effects = lw.ols("y ~ x | firm + size", batches).fixed_effects["size"]
+    assert list(effects) == ["low", "mid", "high"]
+    assert_allclose(list(effects.values()), [0, *expected], atol=1e-12)
+
+    cells = [(size, kind) for size in effects for kind in "abc"]
+    assert list(lw.ols("y ~ x | firm + size:kind", batches).fixed_effects["size:kind"]) == cells
+    assert lw.ols("y ~ x", batches, by="size:kind").groups == cells
+
+
+def test_groups_that_are_a_dask_series_keep_their_declared_order():
+    frame = dask.dataframe.from_pandas(ranked_table(), npartitions=3)
+    assert lw.ols("y ~ x", frame, by=frame["size"]).groups == ["low", "mid", "high"]
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_absorbed_categories_may_differ_in_order_unless_the_order_has_a_meaning(ordered):
+    table = ranked_table()
+    batches = [
+        part.assign(kind=pd.Categorical(part.kind, list(order), ordered))
+        for part, order in zip(cut(table, [80, 160]), ["bac", "cab", "acb"], strict=True)
+    ]
+    if ordered:
+        with pytest.raises(ValueError, match="'kind' declare contradictory orders"):
+            lw.ols("y ~ x | firm + kind", batches)
+        return
+    dummies = pd.get_dummies(table.firm).join(pd.get_dummies(table.kind, drop_first=True))
+    expected = np.linalg.lstsq(dummies.assign(x=table.x).to_numpy(float), table.y)[0][6:8]
+    effects = lw.ols("y ~ x | firm + kind", batches).fixed_effects["kind"]
+    assert effects == pytest.approx(dict(zip("abc", [0, *expected], strict=True)))
 
 
 def make_frame():

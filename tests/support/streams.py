@@ -72,7 +72,7 @@ def assert_same_fit(streamed, expected, rtol=1e-10):
         if hasattr(expected, name):
             wanted = np.asarray(getattr(expected, name), float)
             # An entry that is zero but for rounding has no digits to compare.
-            noise = 1e-14 * np.nanmax(np.abs(wanted))
+            noise = 1e-14 * np.abs(np.nan_to_num(wanted)).max()
             assert_allclose(getattr(streamed, name), wanted, rtol, noise, err_msg=name)
     if getattr(expected, "cv", None):
         assert streamed.cv.method == expected.cv.method

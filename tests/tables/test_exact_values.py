@@ -20,14 +20,15 @@ from numpy.testing import assert_allclose
 
 import leastwise as lw
 from leastwise.inputs import columns
-from leastwise.inputs.arrays import as_labels, as_numbers
+from leastwise.inputs.arrays import as_numbers
 from leastwise.inputs.formula.learning import Levels
+from leastwise.inputs.tables import read_column
 
 Y = np.sin(np.arange(30.0))
 
 
 def values_of(column):
-    codes, levels = as_labels(column, "by")
+    codes, levels = read_column(column, "by").labels
     return [None if code < 0 else levels[code] for code in codes]
 
 
@@ -142,7 +143,7 @@ def test_dictionaries_of_integers_may_hold_nulls_and_differ_by_chunk():
     first = pa.array([10, 9, None]).dictionary_encode(null_encoding="encode")
     column = pa.chunked_array([first, first[:0], pa.array([9, 100, None]).dictionary_encode()])
     assert values_of(column) == [10, 9, None, 9, 100, None]
-    assert as_labels(column, "by").levels == (9, 10, 100)
+    assert read_column(column, "by").labels.levels == (9, 10, 100)
     assert values_of(pa.chunked_array([], column.type)) == []
 
 
@@ -170,7 +171,7 @@ def test_declared_orders_merge_in_whatever_order_they_come():
     parts = [("high",), ("low",), ("mid", "high"), ("low", "mid")]
     for order in itertools.permutations(parts):
         column = pa.chunked_array([pa.array(ordered(*part)) for part in order])
-        assert as_labels(column, "by").levels == ("low", "mid", "high")
+        assert read_column(column, "by").labels.levels == ("low", "mid", "high")
         assert values_of(column) == column.to_pylist()
         total = reduce(operator.add, (Levels(part, part, True, 1) for part in order))
         assert total.found == ("low", "mid", "high")

@@ -13,7 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import leastwise as lw
-from leastwise.inputs.arrays import as_labels, as_numbers
+from leastwise.inputs.arrays import as_numbers
+from leastwise.inputs.tables import read_column
 
 quick = settings(max_examples=40, derandomize=True, deadline=None)
 cuts = st.lists(st.integers(0, 30), min_size=1, max_size=4).map(sorted)
@@ -29,7 +30,7 @@ def pieces(values, kind, places):
 
 
 def assert_labels(column, values):
-    codes, levels = as_labels(column, "by")
+    codes, levels = read_column(column, "by").labels
     assert [None if code < 0 else levels[code] for code in codes] == values
     assert list(levels) == sorted(set(levels))
 
@@ -87,7 +88,7 @@ def test_times_are_days_in_any_unit_and_zone(unit):
     for kind in pa.date32(), pa.date64():
         column = pa.array([noon.date(), None], kind)
         np.testing.assert_array_equal(as_numbers(column, "y"), [-2, np.nan])
-        assert as_labels(column, "by").levels == ("1969-12-30",)
+        assert read_column(column, "by").labels.levels == ("1969-12-30",)
 
 
 def test_numbered_categories_are_a_factor_and_not_numbers():

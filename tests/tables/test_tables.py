@@ -9,8 +9,8 @@ import pyarrow as pa
 import pytest
 
 import leastwise as lw
-from leastwise.inputs.arrays import as_labels
 from leastwise.inputs.reading import read_rows
+from leastwise.inputs.tables import read_column
 from support.data import dataset
 
 Y = [1.0, 4, 2, 8, 5, 7]
@@ -81,7 +81,7 @@ def test_declared_order_is_kept_and_unused_levels_are_dropped():
 def test_labels_are_coded_in_sorted_order(dtype):
     values = np.random.default_rng(0).integers(-3000, 3000, 20_000).astype(dtype)[::-2]
     levels, codes = np.unique(values, return_inverse=True)
-    labels = as_labels(values, "by")
+    labels = read_column(values, "by").labels
     assert labels.levels == tuple(levels.tolist())
     assert np.array_equal(labels.codes, codes)
 
@@ -89,7 +89,7 @@ def test_labels_are_coded_in_sorted_order(dtype):
 def test_long_identifiers_stay_distinct_beside_a_gap():
     ids = [2**60 + 1, None, 2**60]
     for column in ids, pd.array(ids, "Int64"), pl.Series(ids), pa.array(ids):
-        assert as_labels(column, "cluster").codes.tolist() == [1, -1, 0]
+        assert read_column(column, "cluster").labels.codes.tolist() == [1, -1, 0]
 
 
 def test_predict_matches_columns_by_name():

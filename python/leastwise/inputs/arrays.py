@@ -7,7 +7,6 @@ from .._record import cached
 from .._types import REAL_KINDS, Array, Data
 from ..saving import saved
 from .columns import to_array
-from .labels import Labels
 from .rows import Block, Encoder
 from .sparse import Sparse, is_sparse
 from .tables import Table, is_series, is_table, read_column
@@ -48,11 +47,6 @@ def as_vector(values: Data, name: str) -> Array:
     if array.ndim == 2 and array.shape[1] != 1:
         raise ValueError(f"{name} must have one value per row, not the shape {array.shape}.")
     return array if array.ndim == 1 else array[:, 0]
-
-
-def as_labels(values: Data, name: str) -> Labels:
-    """Code a column of labels, in declared, numeric or code-point order."""
-    return read_column(values, name).labels
 
 
 def _as_array(values: Data, name: str) -> Array:

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable
 
 from .._types import Array, Integers
+from .columns import Column
 from .formula.evaluator import Evaluator
 from .formula.functions import check_option, is_call
 from .formula.syntax import Node, columns_in, label, parse_expression, show, walk
-from .labels import Labels, crossed
 from .mistakes import unknown_column
 from .tables import Table
 
@@ -29,12 +29,15 @@ def numbers_of(text: str, table: Table, selection: Integers | None = None) -> Ar
 
 def labels_in(
     text: str, table: Table, selection: Integers | None = None, *, cross: bool = True
-) -> list[Labels]:
-    """Evaluate an option of labels, in which `+` lists columns, and `:` crosses or lists them."""
+) -> list[list[Column]]:
+    """Evaluate an option of labels, in which `+` lists columns, and `:` crosses or lists them.
+
+    Each entry holds the columns that are to be crossed.
+    """
     node = parse_option(text, table.names)
     evaluator = Evaluator(table, columns_in(node), {}, selection)
     return [
-        crossed([_labels(factor, evaluator) for factor in _split(part, _CROSSING)])
+        [_labels(factor, evaluator) for factor in _split(part, _CROSSING)]
         for part in _split(node, ("+",) if cross else ("+", *_CROSSING))
     ]
 
@@ -44,14 +47,14 @@ def listed_names(text: str) -> list[str]:
     return [label(part) for part in _split(parse_option(text, ()), ("+", *_CROSSING))]
 
 
-def _labels(node: Node, evaluator: Evaluator) -> Labels:
+def _labels(node: Node, evaluator: Evaluator) -> Column:
     if node[0] in ("+", "-", "*", "/", "**"):
         raise ValueError(
             f"Among labels, a:b crosses two columns and a + b lists them. Write I({show(node)}) "
             "for arithmetic."
         )
     check_option(node)
-    return evaluator.column(node).labels
+    return evaluator.column(node)
 
 
 def parse_option(text: str, names: Collection[str]) -> Node:

@@ -11,7 +11,7 @@ import numpy as np
 from .. import _core
 from .._types import Array, Data, Integers, Mask
 from ..errors import describe_rows
-from .arrays import as_labels, as_vector
+from .arrays import as_vector
 from .columns import Column, is_masked
 from .expressions import labels_in, numbers_of
 from .formula.sections import Sectioned, absorbed_in, refuse_sections, sections_of
@@ -43,6 +43,7 @@ class PerRow:
         self.length, self.table, self.step = length, table, options.get("step")
         self.numbers: dict[str, Array] = {}
         self.labels: dict[str, tuple[Labels, ...]] = {}
+        self.label_columns: dict[str, list[list[Column]]] = {}
         self.selection: Integers | None = None
         self.n_dropped = self.n_early = 0
         self.times: Times | None = None
@@ -81,6 +82,7 @@ class PerRow:
             self.n_dropped,
             numbers,
             self.labels,
+            self.label_columns,
             self.table,
             self.times,
             self.n_early,
@@ -155,14 +157,14 @@ class PerRow:
     def _read_labels(
         self, name: str, value: Data, selection: Integers | None
     ) -> tuple[Labels, ...]:
-        columns = []
+        columns = self.label_columns[name] = []
         for part in _parts(value, self.length):
             if isinstance(part, str):
                 columns += labels_in(part, _needed(self.table, name), selection, cross=name != "by")
             else:
-                columns.append(as_labels(part, name))
-                check_length(name, len(columns[-1].codes), self.length)
-        return tuple(columns)
+                columns.append([read_column(part, name)])
+                check_length(name, len(columns[-1][0].values), self.length)
+        return tuple(crossed([column.labels for column in own]) for own in columns)
 
     def _read_times(self, time: Data, panel: Data) -> Times:
         values = zone = series = None

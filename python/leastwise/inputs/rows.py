@@ -135,6 +135,8 @@ class Rows:
     numbers: Mapping[str, Array] = field(default_factory=dict)
     # "cluster", "absorb", "by" and "folds", which are present where in use.
     labels: Mapping[str, tuple[Labels, ...]] = field(default_factory=dict)
+    # The columns that each of those was crossed from, which know their declared orders.
+    label_columns: Mapping[str, list[list[Column]]] = field(default_factory=dict)
     table: Table | None = None  # that `x` was made from, so that it can be made again
     times: Times | None = None  # from the options "time" and "panel"
     n_early: int = 0  # those of `n_dropped` whose series has no row at some lag

@@ -18,6 +18,7 @@ from ..errors import silenced
 from ..fits.estimates import along_rows
 from ..fits.fixed_effects import Absorbed
 from ..fits.sandwich import ErrorRequest, Errors, Scores, add_each, sandwich
+from ..inputs.columns import Column
 from ..inputs.formula.pile import Pile
 from ..inputs.labels import Labels
 from ..inputs.rows import Rows
@@ -152,8 +153,8 @@ def count_levels(
             'factor.\nUse se="HC1" or cluster=, or make the smaller factors terms with C().'
         )
     names = _names(dict(source.schema.option_columns).get("absorb"), given, len(factors))
-    ordered = [own.total().in_order(repr(name)) for own, name in zip(factors, names, strict=True)]
-    return names, ordered, [own.total() for own in clusters]
+    factors, clusters = ([own.total().in_order() for own in kind] for kind in (factors, clusters))
+    return names, factors, clusters
 
 
 def _names(texts: Sequence[str] | None, given: Data, count: int) -> tuple[str, ...]:
@@ -220,10 +221,15 @@ def _residualised(source: Source, absorption: _core.Absorption, responses: bool 
 
 
 def _count(rows: Rows) -> list[list[Pile]]:
-    columns = [rows.labels.get(option, ()) for option in ("absorb", "cluster")]
-    distinct = {id(labels): labels for own in columns for labels in own}
-    counts = {key: Pile.of(LevelCounts.of(rows, labels)) for key, labels in distinct.items()}
-    return [[counts[id(labels)] for labels in own] for own in columns]
+    factors, clusters = (rows.labels.get(option, ()) for option in ("absorb", "cluster"))
+    distinct = {id(labels): labels for labels in (*factors, *clusters)}
+    frequency = rows.numbers.get("frequency")
+    counts = {key: _core.count_levels(rows, [own], frequency) for key, own in distinct.items()}
+
+    def pile(labels: Labels, columns: Sequence[Column] = ()) -> Pile:
+        return Pile.of(LevelCounts.of(labels.levels, counts[id(labels)], columns))
+
+    return [list(map(pile, factors, rows.label_columns["absorb"])), list(map(pile, clusters))]
 
 
 def _recode(factors: Sequence[LevelCounts], rows: Rows) -> Rows:

@@ -24,7 +24,7 @@ def ols_by_group(
         raise ValueError("by= cannot go with absorbed factors. Fit each group apart.")
     if len(schema.responses) > 1:
         raise ValueError(f"by= takes one response, not {len(schema.responses)}.")
-    keys, contents, counts = source.groups()
+    keys, contents, counts, places = source.groups()
     aliasing = "drop" if aliased == "raise" else aliased or "auto"
     roots = _core.GroupRoots() if request else None
     if isinstance(contents, GroupedRows):
@@ -34,13 +34,13 @@ def ols_by_group(
     else:
         solution = _core.least_squares_of_each(contents, schema.intercept, aliasing, roots)
     if counts is not None:
-        solution = solution.replace(n=counts)
+        solution = solution.replace(n=counts.astype(np.int64))
     schema = replace(schema, many_responses=False)
     fit = GroupedFit(schema=schema, solution=solution, keys=keys, n_dropped=source.n_dropped)
     if aliased != "min_norm":
         _report_short_ranks(fit, refuse=aliased == "raise")
     if request and roots:
-        number = partial(number_rows, fit.places, tuple(isinstance(key[0], str) for key in keys))
+        number = partial(number_rows, places or fit.places)
         errors = group_errors(source, EachGroup(solution, roots, number), request)
         fit = replace(fit, robust_errors=errors.values, se_kind=errors.kind)
         _report_vanished(fit, np.flatnonzero(errors.vanished.any(axis=0)))

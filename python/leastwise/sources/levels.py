@@ -1,7 +1,8 @@
-"""One numbering of a column's labels for all batches, with the rows that each label has."""
+"""One numbering of an option's labels for all batches, with the rows that each label has."""
 
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ import numpy as np
 from .. import _core
 from .._record import cached
 from .._types import Floats
-from ..inputs.labels import Labels, merge_orders
-from ..inputs.rows import Rows
+from ..inputs.columns import Column
+from ..inputs.formula.learning import Levels
+from ..inputs.labels import Labels, groups_of, match_levels
 
 
 @dataclass(frozen=True)
@@ -19,59 +21,60 @@ class LevelCounts:
 
     levels: tuple[Any, ...]
     counts: Floats
-    declared: frozenset[tuple[Any, Any]] | None = None
-    """Neighbours in batches whose order is not ascending. None while `levels` is in one's order."""
+    orders: tuple[Levels, ...]  # that those columns declare; empty where the order has no use
+    subjects: tuple[str, ...] = ()  # their names in messages
+    is_merged: bool = False  # so that `levels` is in no order, and may spell a label in two ways
+    spellings: Mapping[Any, int] | None = None
 
     @classmethod
-    def of(cls, rows: Rows, labels: Labels) -> "LevelCounts":
-        return cls(labels.levels, _core.count_levels(rows, [labels], rows.numbers.get("frequency")))
+    def of(
+        cls, levels: tuple[Any, ...], counts: Floats, columns: Sequence[Column]
+    ) -> "LevelCounts":
+        orders = (
+            Levels((), c.labels.levels if c.declared else None, True, 0, c.ordered) for c in columns
+        )
+        return cls(levels, counts, tuple(orders), tuple(column.subject for column in columns))
 
     def __add__(self, other: "LevelCounts") -> "LevelCounts":
-        if self.declared is other.declared is None and self.levels == other.levels:
-            return LevelCounts(self.levels, self.counts + other.counts)
-        totals: dict[Any, float] = {}
-        declared: set[tuple[Any, Any]] = set()
-        for part, like in (self, other), (other, self):
-            levels = _as_text_like(part.levels, like.levels[0])
-            for level, count in zip(levels, part.counts.tolist(), strict=True):
-                totals[level] = totals.get(level, 0) + count
-            if levels is part.levels:
-                declared |= part._neighbours()
-        return LevelCounts(tuple(totals), np.array(list(totals.values())), frozenset(declared))
+        orders = tuple(map(Levels.merged, self.orders, other.orders, self.subjects))
+        merged = replace(self, orders=orders, is_merged=True)
+        if self.levels == other.levels:
+            return replace(merged, counts=self.counts + other.counts)
+        totals = dict(zip(self.levels, self.counts.tolist(), strict=True))
+        for level, count in zip(other.levels, other.counts.tolist(), strict=True):
+            totals[level] = totals.get(level, 0) + count
+        return replace(merged, levels=tuple(totals), counts=np.array(list(totals.values())))
 
-    def in_order(self, subject: str) -> "LevelCounts":
-        """Put the levels in the order that one table would have them in."""
-        if self.declared is None:
+    def in_order(self) -> "LevelCounts":
+        """Give the levels the types and the order that they would have in one table."""
+        if not self.is_merged:
             return self
-        levels = merge_orders(self.levels, self.declared, subject)
-        return LevelCounts(levels, self.counts[[self._positions[level] for level in levels]])
+        is_crossed = isinstance(self.levels[0], tuple)
+        columns = zip(*self.levels, strict=True) if is_crossed else [self.levels]
+        codes, keys = groups_of([_as_labels(*pair) for pair in zip_longest(columns, self.orders)])
+        levels = tuple(zip(*keys, strict=True)) if is_crossed else keys[0]
+        spellings = dict(zip(self.levels, codes.tolist(), strict=True))
+        counts = np.asarray(np.bincount(codes, self.counts), np.float64)
+        return LevelCounts(levels, counts, (), spellings=spellings)
+
+    @cached
+    def places(self) -> Mapping[Any, int]:
+        """The position of each label, as any batch spells it."""
+        return self.spellings or {level: code for code, level in enumerate(self.levels)}
 
     def recode(self, labels: Labels) -> Labels:
         """Give a batch's labels these levels."""
         if labels.levels is self.levels:
             return labels
-        own = _as_text_like(labels.levels, self.levels[0])
-        codes = [self._positions.get(level, -1) for level in own]
+        codes = [self.places.get(level, -1) for level in labels.levels]
         return Labels(_core.recode(labels.codes, codes), self.levels)
 
-    @cached
-    def _positions(self) -> dict[Any, int]:
-        return {level: code for code, level in enumerate(self.levels)}
 
-    def _neighbours(self) -> frozenset[tuple[Any, Any]]:
-        if self.declared is not None:
-            return self.declared
-        return frozenset(() if list(self.levels) == sorted(self.levels) else pairwise(self.levels))
-
-
-def _as_text_like(levels: tuple[Any, ...], like: Any) -> tuple[Any, ...]:
-    """As in one table, numbers among text are text: a CSV reader guesses the type of each chunk."""
-
-    def convert(level: Any, like: Any) -> Any:
-        if isinstance(level, tuple):
-            return tuple(map(convert, level, like))
-        return str(level) if isinstance(like, str) else level
-
-    if convert(levels[0], like) == levels[0]:
-        return levels
-    return tuple(convert(level, like) for level in levels)
+def _as_labels(values: tuple[Any, ...], order: Levels | None) -> Labels:
+    # As in one table, numbers among text are text: a CSV reader guesses the type of each chunk.
+    if len({isinstance(value, str) for value in values}) > 1:
+        values = tuple(map(str, values))
+    found, declared = set(values), order.declared if order else None
+    levels = declared if declared and found.issubset(declared) else tuple(sorted(found))
+    codes, _ = match_levels(Labels(np.arange(len(values), dtype=np.int32), values), levels)
+    return Labels(codes, levels)

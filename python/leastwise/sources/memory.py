@@ -15,9 +15,11 @@ from ..inputs.folds import Folds, select_positions
 from ..inputs.formula.relearning import learns, relearn
 from ..inputs.reading import recode
 from ..inputs.rows import Change, NoRowsError, Rows, Schema
-from .groups import GroupFacts, Groups, Key, by_group
+from .coding import Coding
+from .groups import Groups, by_group
 from .progress import Progress
 from .source import Source, T, add_by_key
+from .tally import tally_rows
 
 
 class MemorySource(Source):
@@ -58,10 +60,8 @@ class MemorySource(Source):
     def groups(self) -> Groups:
         if self.table is not None:
             return Groups.of_table(self.table)
-        moments, facts = self.reduce(
-            _sum_groups, lambda a, b: (add_by_key(a[0], b[0]), a[1] + b[1])
-        )
-        return Groups.of_moments(moments, facts)
+        tally = partial(tally_rows, by_group, None, coding=Coding(self.schema))
+        return self.reduce(tally).by_group(self.schema)
 
     def fold_rows(self) -> Iterator[tuple[Source, Source]]:
         folds = self._folds
@@ -89,9 +89,3 @@ def _visit_each(visit: Callable[[Rows], T], batches: Iterable[Rows]) -> Iterator
         with naming("batch", rows.batch):
             result = visit(rows)
         yield result
-
-
-def _sum_groups(rows: Rows) -> tuple[dict[Key, _core.Moments], GroupFacts]:
-    codes, keys = split = by_group(rows)
-    moments = _core.moments_by_group(rows, codes, len(keys))
-    return dict(zip(keys, moments, strict=True)), GroupFacts.of(rows, split)

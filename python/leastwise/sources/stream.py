@@ -73,8 +73,8 @@ class StreamSource(Source):
         return np.array([part.weight[0] / part.weight_scale for part in tested])
 
     def groups(self) -> Groups:
-        assert self._tally is not None and self._tally.groups is not None
-        return Groups.of_moments(self._tally.in_columns_of(self.schema), self._tally.groups)
+        assert self._tally is not None
+        return self._tally.by_group(self.schema)
 
     def fold_rows(self) -> Iterator[tuple[Source, Source]]:
         for schema, others, own in self._sides():

@@ -14,13 +14,14 @@ import numpy as np
 
 from .. import _core
 from ..inputs.folds import Splitter
+from ..inputs.formula.pile import Pile
 from ..inputs.formula.syntax import label, show
 from ..inputs.labels import drop_unused
 from ..inputs.mistakes import is_identifier
 from ..inputs.rows import Rows, Schema
 from .batch_reader import Reader
 from .coding import Coding
-from .groups import GroupFacts
+from .groups import Groups, count_groups
 from .scan import Scan
 from .source import Repeats, add_by_key, merge_present
 
@@ -36,7 +37,7 @@ class Tally:
     repeats: Repeats = field(default_factory=Repeats)
     n_dropped: int = 0
     n_batches: int = 0
-    groups: GroupFacts | None = None  # where the folds are the groups of `by`
+    groups: Pile | None = None  # of `LevelCounts`, where the folds are the groups of `by`
 
     @property
     def size(self) -> int:
@@ -62,6 +63,11 @@ class Tally:
         """Return each fold's moments in a model's own columns."""
         responses = schema.classes[1:] if schema.classes else schema.responses
         return self._in_columns(schema.encoder.names, responses)
+
+    def by_group(self, schema: Schema) -> Groups:
+        """The same, where the folds are groups."""
+        assert self.groups is not None
+        return Groups.of_moments(self.in_columns_of(schema), self.groups.total())
 
     def _in_columns(
         self, names: Sequence[str], responses: Sequence[Any]
@@ -89,7 +95,7 @@ def tally_batches(
     check: Callable[[Rows], None] | None = None,
 ) -> Tally:
     """Reduce all batches to their moments, in one pass."""
-    tally = partial(_tally, split, check)
+    tally = partial(tally_rows, split, check)
     try:
         visited = scan.reduce(read, partial(_tally_warily, tally), _add_warily)
     except IdentifierError:
@@ -133,9 +139,10 @@ def _coding_of(rows: Rows, coding: Coding) -> Coding:
     return coding
 
 
-def _tally(
+def tally_rows(
     split: Splitter | None, check: Callable[[Rows], None] | None, rows: Rows, coding: Coding
 ) -> Tally:
+    """Do the same for one batch."""
     if check:
         check(rows)
     if rows.classes is not None:
@@ -147,7 +154,7 @@ def _tally(
     if split is None:
         return Tally(coding, {0: _core.moments(rows)}, Repeats.of(rows))
     codes, folds = labels = split(rows)
-    facts = GroupFacts.of(rows, labels) if "by" in rows.labels else None
+    facts = Pile.of(count_groups(rows, labels)) if "by" in rows.labels else None
     parts = zip(folds, _core.moments_by_group(rows, codes, len(folds)), strict=True)
     return Tally(
         coding, {fold: part for fold, part in parts if part.rows}, Repeats.of(rows), groups=facts

@@ -43,6 +43,10 @@ class Levels:
     lone: frozenset[Any] = frozenset()  # the levels of text that have a single row
 
     def __add__(self, other: "Levels") -> "Levels":
+        return self.merged(other, "a column")
+
+    def merged(self, other: "Levels", subject: str) -> "Levels":
+        """Add them. `subject` names the column in a refusal."""
         ordered, declared, neighbours = self.ordered or other.ordered, self.declared, None
         if declared is None or other.declared is None:
             declared = None
@@ -51,7 +55,7 @@ class Levels:
         else:
             neighbours = self._pairs() | other._pairs()
             try:
-                declared = merge_orders({*declared, *other.declared}, neighbours, "a column")
+                declared = merge_orders({*declared, *other.declared}, neighbours, subject)
             except ValueError:
                 if ordered:
                     raise
