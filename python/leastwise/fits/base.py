@@ -1,6 +1,6 @@
 """What every fit has: a linear function of named columns."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -13,15 +13,15 @@ from .._options import Missing, Unseen, allows_unseen, check_choice, check_level
 from .._record import Record
 from .._types import Array, Data, Figure, Floats, Mask
 from ..errors import describe_rows, describe_unidentified, listing
-from ..inputs.batches import Batch, is_stream
+from ..inputs.batches import is_stream
 from ..inputs.per_row import NUMBER_OPTIONS
 from ..inputs.reading import require_options, reread_levels, reread_option, reread_rows
 from ..inputs.rows import Block, Rows, Schema
 from ..saving import save, saved
 from ..sources.opening import open_source
-from ..sources.scan import Scan
 from .analysis.functions import exponentiated, ratio_name
 from .analysis.methods import Analysis
+from .batched import by_batch
 from .estimability import blank_rows, estimable, report_unscored, unidentified_terms
 from .estimates import Prediction, along_rows
 from .fixed_effects import Absorbed
@@ -195,7 +195,9 @@ class Fit(Analysis, Hints, Record):
         if is_stream(X):
             options = {"weights": weights, "offset": offset, "absorb": absorb}
             method = partial(self.predict, interval=interval, level=level, unseen=unseen)
-            return self._by_batch(method, (X,), options, self.outputs, interval and Prediction)
+            return by_batch(
+                self.schema, method, (X,), options, self.outputs, interval and Prediction
+            )
         schema = self.schema
         x = schema.encoder.encode(X, allow_unseen)
         linear = _core.predict(schema.encoder, x, self.solution, bool(self.outputs))
@@ -225,7 +227,7 @@ class Fit(Analysis, Hints, Record):
         """Return y minus the prediction for each row of `(X, y)` or of a table."""
         if is_stream(X, y):
             options = {"offset": offset, "absorb": absorb}
-            return self._by_batch(self.residuals, (X, y), options, self.outputs)
+            return by_batch(self.schema, self.residuals, (X, y), options, self.outputs)
         rows = reread_rows(self.schema, X, y, "keep", {"absorb": absorb})
         if offset is not None and self.schema.subtracted:
             raise TypeError("The offset comes from the table, with the response: omit offset=.")
@@ -427,23 +429,6 @@ class Fit(Analysis, Hints, Record):
             values -= along_rows(rows.take(rows.numbers["offset"]), values)
         return values
 
-    def _by_batch(
-        self,
-        method: Callable[..., Any],
-        data: tuple[Data, ...],
-        options: Mapping[str, Data],
-        outputs: tuple[str, ...],
-        record: type | None = None,
-    ) -> Floats:
-        """Apply a method lazily to each batch of `data`, which is `(X,)` or `(X, y)`."""
-        scan = Scan(data[0], data[1] if data[1:] else None, None, options, progress=False)
-        scan.rereader(self.schema, with_response=len(data) == 2)
-        nothing: Any = np.empty((0, len(outputs)) if outputs else 0)
-        if record:
-            nothing = record(mean=nothing, lower=nothing, upper=nothing)
-        task = partial(_of_batch, method, len(data), nothing)
-        return cast(Floats, scan.batches.map(task, outputs, record))
-
     def _where_estimable(self, rows: Rows, residuals: Floats) -> Floats:
         residuals = rows.spread(residuals)
         if (supported := self.estimable_rows(replace(rows, selection=None))) is not None:
@@ -508,10 +493,6 @@ class Fit(Analysis, Hints, Record):
         if len(self.coef) > shown:
             lines.append(f"  ... and {len(self.coef) - shown:,} more terms")
         return "\n".join(lines)
-
-
-def _of_batch(method: Callable[..., Any], count: int, nothing: Any, batch: Batch) -> Any:
-    return nothing if batch.is_empty else method(*(batch.X, batch.y)[:count], **batch.options)
 
 
 def _refuse_rows(found: Array, fault: str) -> None:

@@ -15,6 +15,7 @@ from ..inputs.reading import require_options, reread_rows
 from ..inputs.rows import Rows
 from ..saving import saved
 from .base import Fit
+from .batched import by_batch
 
 ResidualKind = Literal["response", "pearson", "deviance"]
 
@@ -94,7 +95,7 @@ class FamilyFit(Fit):
             return super().residuals(X, y, offset=offset, absorb=absorb)
         options = {"weights": weights, "offset": offset, "absorb": absorb}
         if is_stream(X, y):
-            return self._by_batch(partial(self.residuals, kind=kind), (X, y), options, ())
+            return by_batch(self.schema, partial(self.residuals, kind=kind), (X, y), options)
         require_options(self.schema, {"weights": weights})
         rows = reread_rows(self.schema, X, y, "keep", options)
         self.check_offset("offset" in rows.numbers)

@@ -1,5 +1,6 @@
 """The result of one least-squares fit for each group of rows."""
 
+from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -10,11 +11,13 @@ from .._options import Unseen, allows_unseen
 from .._record import ArrayRecord, cached, read_only
 from .._types import Data, Floats, Integers
 from ..errors import describe_rows, listing
+from ..inputs.batches import is_stream
 from ..inputs.expressions import listed_names, numbers_of
 from ..inputs.reading import reread_groups, reread_rows
 from ..inputs.rows import Block, Indicators, Schema
 from ..inputs.tables import Table
 from ..saving import save, saved
+from .batched import by_batch
 from .estimability import blank_rows
 from .frames import beside, make_frame
 from .hints import Hints
@@ -129,6 +132,8 @@ class GroupedFit(Hints, ArrayRecord):
         error, unless `unseen` is "nan".
         """
         allow_unseen = allows_unseen(unseen)
+        if is_stream(X):
+            return by_batch(self.schema, partial(self.predict, unseen=unseen), (X,), {"by": by})
         values = self._predict(X, self.schema.encoder.encode(X, allow_unseen), by, allow_unseen)
         if offset := self.schema.subtracted:
             values += numbers_of(offset, Table(X))
@@ -136,6 +141,8 @@ class GroupedFit(Hints, ArrayRecord):
 
     def residuals(self, X: Data, y: Data = None, *, by: Data = None) -> Floats:
         """Return y minus the prediction for each row of `(X, y)` or of a table."""
+        if is_stream(X, y):
+            return by_batch(self.schema, self.residuals, (X, y), {"by": by})
         rows = reread_rows(self.schema, X, y, "keep")
         _core.rows_with_gaps(rows)  # for its refusal of an infinite y
         return np.asarray(rows.y.reshape(-1) - self._predict(X, rows.x, by))

@@ -14,9 +14,9 @@ from .._types import Array, Floats, Integers
 from ..inputs.labels import Labels
 from ..inputs.rows import Rows
 from ..inputs.time.calendar import Calendar
-from ..inputs.time.order import Drift, distinct_times, drifts_of, timeline_of, times_of
+from ..inputs.time.order import Drift, drifts_of, timeline_of, times_of
 from ..inputs.time.timeline import Timeline, in_order, order_batches
-from ..sources.clusters import ClusterSums, join_labels, label_array, number_combinations
+from ..sources.clusters import ClusterSums, label_array, number_combinations
 from ..sources.source import Source
 
 SERIAL_KINDS = {"HAC": "HAC", "driscoll-kraay": "Driscoll–Kraay"}
@@ -60,7 +60,7 @@ def serial_meat(
     if "frequency" in options:
         raise ValueError(f'se="{se}" needs each row once, in time order, so not frequency=.')
     if "time" in options:
-        calendar = Calendar.of(source.reduce(distinct_times), source.schema.step)
+        calendar = Calendar.of(source.times(), source.schema.step)
     elif se != "HAC":
         raise ValueError(f'se="{se}" needs time=, which tells the rows that share a time.')
     elif source.table is None and ("panel" in options or "by" in options):
@@ -116,7 +116,7 @@ def _sum_periods(
         assert values is not None
         places, steps = rows.places(), calendar.steps(rows.take(values))[0]
     owners = _owners(groups, places)
-    codes, first = number_combinations([steps] if groups is None else [owners, steps])
+    codes, first = number_combinations([steps] if groups is None else [owners, steps], "time=")
     sums = scorer.sums(rows, codes, len(first)) if with_terms else np.zeros((1, len(first)))
     return ClusterSums.labelled((owners[first], steps[first]), sums)
 
@@ -143,7 +143,6 @@ class _Stretch:
     inner: Floats
     ends: tuple[_Ends, ...] = ()
     drifts: tuple[Drift, ...] = ()
-    length: int = 0  # without times: the steps that it takes up
 
     def total(self, scorer: Scorer, lags: Integers) -> Floats:
         for drift in self.drifts:
@@ -169,7 +168,7 @@ def _sum_stretch(
 
     near = timeline.near_ends(lags[owners])
     short, panel = timeline.narrowed(near), times_of(rows).series
-    places, steps = short.places(), short.steps() + (0 if calendar else rows.skipped)
+    places, steps = short.places(), short.steps() + (0 if calendar else rows.first_step)
     ends = _Ends(
         _owners(groups, places),
         np.zeros(len(near), np.int64)
@@ -180,22 +179,12 @@ def _sum_stretch(
         np.full(len(near), rows.batch or 0),
         scorer.sums(ordered.subset(near), np.arange(len(near)), len(near)).T,
     )
-    length = rows.skipped + len(rows.y if times.members is None else times.members)
-    return _Stretch(
-        meat - _square(scorer, ends, short, lags), (ends,), drifts, 0 if calendar else length
-    )
+    return _Stretch(meat - _square(scorer, ends, short, lags), (ends,), drifts)
 
 
 def _join(scorer: Scorer, lags: Integers, first: _Stretch, later: _Stretch) -> _Stretch:
-    moved = later.ends
-    if shift := first.length:
-        moved = tuple(
-            own._replace(steps=own.steps + shift, times=own.steps + shift) for own in moved
-        )
     drifts = tuple(ours + theirs for ours, theirs in zip(first.drifts, later.drifts, strict=True))
-    joined = _Stretch(
-        first.inner + later.inner, first.ends + moved, drifts, first.length + later.length
-    )
+    joined = _Stretch(first.inner + later.inner, first.ends + later.ends, drifts)
     # Rows that are no longer near an end are let go only now and then, to keep the cost linear.
     sizes = [len(ends.steps) for ends in joined.ends]
     if sum(sizes) < 3 * sizes[0]:
@@ -216,8 +205,8 @@ def _square(scorer: Scorer, ends: _Ends, timeline: Timeline, lags: Integers) -> 
 
 
 def _in_order(parts: tuple[_Ends, ...]) -> tuple[_Ends, Timeline]:
-    ends = _Ends(*map(join_labels, zip(*parts, strict=True)))
-    codes, first = number_combinations([ends.owners, ends.series])
+    ends = _Ends(*map(np.concatenate, zip(*parts, strict=True)))
+    codes, first = number_combinations([ends.owners, ends.series], "panel=")
     series = Labels(codes, tuple(ends.series[first].tolist()))
     order = order_batches(series, ends.times, ends.batches)
     ends = ends.take(order.places())

@@ -25,6 +25,7 @@ class Batch:
     y: Data
     options: Mapping[str, Data]
     number: int = 0  # its place among the batches
+    earlier: tuple[int, int] = (0, 0)  # how many rows those before it use, and how many they drop
 
     @property
     def is_empty(self) -> bool:

@@ -84,11 +84,13 @@ def with_trials(rows: Rows, event: object = None) -> Rows:
     trials = counts.sum(axis=1)
     with np.errstate(invalid="ignore"):
         proportions = counts[:, 0] / trials
-    if (empty := rows.take(trials) == 0).any():
+    empty = rows.take(trials) == 0
+    trials[~(trials > 0)] = 1  # a gap is for the response to show
+    if empty.any():
         if empty.all():
             raise NoRowsError("There are no rows: no row has a trial.", rows.n_dropped)
+        trials[rows.places()[empty]] = 0  # so that they are deleted, as any row of no weight is
         rows = rows.subset(np.flatnonzero(~empty))
-    trials[~(trials > 0)] = 1  # a gap is for the response to show
     numbers = {**rows.numbers, "weights": trials * rows.numbers.get("weights", 1)}
     if rows.weights is not None:
         numbers["copies"] = rows.weights

@@ -6,14 +6,23 @@ import sys
 from collections.abc import Callable, Hashable, Sequence
 from decimal import Decimal
 from functools import partial
-from itertools import compress
+from itertools import compress, pairwise
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
 from .. import _core
 from .._types import REAL_KINDS, Array, Data, Floats, Integers, Mask
-from .labels import Labels, first_appearances, sort_labels
+from .labels import (
+    Labels,
+    drop_unused,
+    first_appearances,
+    in_one_type,
+    join_labels,
+    match_levels,
+    merge_orders,
+    sort_labels,
+)
 from .mistakes import not_numbers
 from .sparse import is_sparse
 
@@ -192,22 +201,30 @@ def join_columns(parts: Sequence[Column]) -> Column:
     ]
     if other := next((part.kind for part in parts if part.kind != model.kind), None):
         raise ValueError(f"{model.subject} holds {model.kind} in some rows and {other} in others.")
-    if not isinstance(model, CodedColumn):
-        joined = Column(
-            model.subject,
-            model.kind,
-            np.concatenate(
-                [part.numbers if model.kind == "numbers" else part.values for part in parts]
-            ),
-        )
-        joined.zone = model.zone
-        return joined
-    codes, levels = [], list[Any]()
-    for part in parts:
-        own = part.labels
-        codes.append(np.where(own.codes < 0, np.int32(-1), own.codes + len(levels)))
-        levels += own.levels
-    coded = from_codes(np.concatenate(codes), levels, model.subject, model.declared)
+    if isinstance(model, CodedColumn):
+        return _join_coded(parts, model)
+    values = np.concatenate([p.numbers if model.kind == "numbers" else p.values for p in parts])
+    exact = None
+    if model.kind == "numbers" and (np.abs(values) >= _EXACT).any():
+        labels, _ = join_labels([drop_unused(part.labels, None) for part in parts], model.subject)
+        exact = partial(Labels, *labels)
+    joined = Column(model.subject, model.kind, values, exact)
+    joined.zone = model.zone
+    return joined
+
+
+def _join_coded(parts: Sequence[Column], model: CodedColumn) -> CodedColumn:
+    labels, _ = join_labels([part.labels for part in parts], model.subject)
+    declared = all(part.declared for part in parts)
+    pairs = {pair for part in parts if declared for pair in pairwise(part.labels.levels)}
+    try:
+        levels = merge_orders(labels.levels, pairs, model.subject)
+    except ValueError:
+        if model.ordered:
+            raise
+        declared, levels = False, tuple(sorted(labels.levels))
+    labels = Labels(match_levels(labels, levels)[0], levels)
+    coded = CodedColumn(model.subject, model.kind, labels, declared)
     return coded.as_categories(model.ordered) if model.categorical else coded
 
 
@@ -277,7 +294,7 @@ def from_codes(
         elif types and types <= {int, float}:
             kind, values = "numbers", [v if v is None else _plain_number(v) for v in values]
         else:
-            values = [None if value is None else _as_text(value) for value in values]
+            values = _as_texts(values, subject)
     present = [value for value in dict.fromkeys(values) if value is not None]
     levels = tuple(present if declared else sorted(present))
     positions = {level: code for code, level in enumerate(levels)}
@@ -354,8 +371,11 @@ def _is_gap(value: Any) -> bool:
     return type(value).__name__ in _GAP_TYPES or bool(value != value)
 
 
-def _as_text(value: Any) -> str:
-    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+def _as_texts(values: Sequence[Any], subject: str) -> list[str | None]:
+    decoded = (v.decode(errors="backslashreplace") if isinstance(v, bytes) else v for v in values)
+    known = [v if isinstance(v, int | float) else str(v) for v in decoded if v is not None]
+    texts = iter(in_one_type(known, subject))
+    return [None if value is None else str(next(texts)) for value in values]
 
 
 def _plain_number(number: Any) -> int | float:

@@ -1,7 +1,7 @@
 """Which rows are held out together."""
 
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, ClassVar, TypeAlias
@@ -11,7 +11,7 @@ import numpy as np
 from .. import _core
 from .._options import is_count
 from .._types import Array, Data, Integers
-from .labels import Labels, drop_unused, match_levels
+from .labels import Labels, drop_unused, join_labels
 from .rows import Rows
 from .time.calendar import DistinctTimes
 from .time.times import Times
@@ -63,13 +63,13 @@ class ListedFolds(Folds):
         return self.pairs[fold]
 
 
-def by_label(rows: Rows) -> Labels:
-    """Split by the labels that the rows were read with."""
+def by_label(rows: Rows, places: Mapping[Any, int] | None = None) -> Labels:
+    """Split by the labels that the rows were read with, or else by their `places`."""
     columns = rows.labels["folds"]
     if len(columns) != 1:
         raise ValueError(f"folds takes one column of labels, not {len(columns)}.")
-    # As text, because a CSV reader may take a label for a number in one chunk and not in the next.
-    return Labels(rows.take(columns[0].codes), tuple(map(str, columns[0].levels)))
+    codes, levels = columns[0]
+    return Labels(rows.take(codes), tuple(map(places.get, levels)) if places else levels)
 
 
 def by_position(count: int, seed: int, rows: Rows) -> Labels:
@@ -199,10 +199,9 @@ def check_folds(asked: int | None, found: int, units: int, noun: str = "rows") -
 
 
 def _from_labels(parts: list[Labels]) -> Folds:
-    used = [drop_unused(part, None) for part in parts]
-    labels = tuple(dict.fromkeys(level for part in used for level in part.levels))
-    check_folds(None, len(labels), 0)
-    return Folds(np.concatenate([match_levels(part, labels)[0] for part in used]), len(labels))
+    (codes, levels), _ = join_labels([drop_unused(part, None) for part in parts], "folds=")
+    check_folds(None, len(levels), 0)
+    return Folds(codes, len(levels))
 
 
 def _times_in_use(rows: Rows) -> Array:

@@ -3,6 +3,7 @@
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from itertools import count
 from typing import Any, NamedTuple, TypeAlias
 
@@ -91,6 +92,59 @@ def crossed(columns: Sequence[Labels]) -> Labels:
         return columns[0]
     codes, keys = groups_of(columns)
     return Labels(codes, tuple(zip(*keys, strict=True)))
+
+
+def in_one_type(labels: Sequence[Any], subject: str) -> Sequence[Any]:
+    """Make numbers among text into text, because a CSV reader guesses the type of each chunk.
+
+    Tuples are taken entry by entry. A number that some text spells in another way is refused.
+    """
+    types = set(map(type, labels))
+    if types == {tuple}:
+        columns = [in_one_type(own, subject) for own in zip(*labels, strict=True)]
+        return list(zip(*columns, strict=True))
+    if str not in types or types == {str}:
+        return labels
+    texts = defaultdict(list)
+    for text in dict.fromkeys(label for label in labels if type(label) is str):
+        texts[_parsed(text)].append(text)
+
+    def spelt(label: Any) -> str:
+        text, *others = texts.get((type(label) is bool, label)) or [str(label)]
+        if others or text.removesuffix(".0") != str(label).removesuffix(".0"):
+            raise ValueError(
+                f"{subject} was read as text in some rows and not in others, so {label} may stand "
+                f"for {listing([text, *others])}.\nRead that column as text throughout."
+            )
+        return text
+
+    return [label if type(label) is str else spelt(label) for label in labels]
+
+
+def _parsed(text: str) -> tuple[bool, Any] | None:
+    """Whether a reader would take the text for a boolean, and the value that it would find."""
+    if text.lower() in ("true", "false"):
+        return True, text.lower() == "true"
+    for kind in int, float:
+        with suppress(ValueError):
+            return False, kind(text)
+    return None
+
+
+def number_labels(labels: Iterable[Any], subject: str) -> dict[Any, int]:
+    """Number the labels of several batches as they first appear, in any of their spellings."""
+    distinct = list(dict.fromkeys(labels))
+    codes: dict[Any, int] = {}
+    typed = zip(distinct, in_one_type(distinct, subject), strict=True)
+    return {label: codes.setdefault(own, len(codes)) for label, own in typed}
+
+
+def join_labels(parts: Sequence[Labels], subject: str) -> tuple[Labels, dict[Any, int]]:
+    """Put labels end to end. Also return the code of each spelling."""
+    places = number_labels((level for part in parts for level in part.levels), subject)
+    codes = [_core.recode(codes, [places[level] for level in levels]) for codes, levels in parts]
+    levels = {code: level for level, code in places.items()}
+    return Labels(np.concatenate(codes), tuple(levels.values())), places
 
 
 def merge_orders(

@@ -142,7 +142,7 @@ class Rows:
     n_early: int = 0  # those of `n_dropped` whose series has no row at some lag
     batch: int | None = None  # its number, if it is one of many
     start: int = 0  # how many rows in use the earlier batches have
-    skipped: int = 0  # the rows of the batches just before it, if all of those were dropped
+    first_step: int = 0  # the same, with the rows that were dropped and so leave a gap
     effects: "_core.Effects | None" = None  # which the core subtracts from the columns as it reads
 
     @property

@@ -18,11 +18,12 @@ from ..errors import silenced
 from ..fits.estimates import along_rows
 from ..fits.fixed_effects import Absorbed
 from ..fits.sandwich import ErrorRequest, Errors, Scores, add_each, sandwich
+from ..inputs.batches import is_dask
 from ..inputs.columns import Column
 from ..inputs.formula.pile import Pile
 from ..inputs.labels import Labels
 from ..inputs.rows import Rows
-from ..inputs.tables import Table, is_series, is_table, series_name
+from ..inputs.tables import Table, is_table, series_name
 from ..sources.levels import LevelCounts
 from ..sources.source import Source
 
@@ -162,11 +163,12 @@ def _names(texts: Sequence[str] | None, given: Data, count: int) -> tuple[str, .
     if texts:
         names = texts if len(texts) == count else [t.strip() for t in "+".join(texts).split("+")]
         names = [name.replace("`", "") for name in names]
-    elif is_table(given):
-        names = Table(given).names
+    elif is_table(given) and getattr(given, "ndim", 2) == 2:
+        names = [*map(str, given.columns)] if is_dask(type(given)) else Table(given).names
     else:
         parts = given if isinstance(given, list | tuple) and len(given) == count else [given]
-        names = [series_name(part) if is_series(part) else None for part in parts]
+        # A Dask array's name is a token of its own making.
+        names = [series_name(part) if not hasattr(part, "numblocks") else None for part in parts]
     own = [name or f"factor{k}" for k, name in enumerate(names, 1)]
     return tuple(own if len(set(own)) == count else (f"factor{k + 1}" for k in range(count)))
 

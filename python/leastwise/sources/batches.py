@@ -18,6 +18,7 @@ class Batches:
     resident = False  # every batch is in this process's memory already
     in_order = True  # `reduce` visits one batch after another, in this process
     sizes: Sequence[int] | None = None  # the rows in each batch, if known without reading
+    earlier: Sequence[tuple[int, int]] = ()  # each one's `Batch.earlier`, unless they are in order
 
     def names(self) -> list[str] | None:
         """The names of X's columns, or None if X is not a table."""

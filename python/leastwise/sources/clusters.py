@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _core
 from .._types import Array, Floats, Integers
-from ..inputs.labels import Labels, first_appearances
+from ..inputs.labels import Labels, first_appearances, in_one_type
 from ..inputs.rows import Rows
 
 _MOST_BLOCKS = 1024
@@ -55,8 +55,8 @@ class ClusterSums:
         """Return each cluster once."""
         if len(self.blocks) == 1:
             return self.blocks[0]
-        columns = list(map(join_labels, zip(*(b.labels for b in self.blocks), strict=True)))
-        codes, first_rows = number_combinations(columns)
+        columns = list(map(np.concatenate, zip(*(b.labels for b in self.blocks), strict=True)))
+        codes, first_rows = number_combinations(columns, "cluster=")
         totals, start = np.zeros((len(self.blocks[0].sums), len(first_rows)), order="F"), 0
         for _, sums in self.blocks:
             _core.add_by_group(sums, codes[start : (start := start + sums.shape[1])], totals)
@@ -71,9 +71,15 @@ def number_clusters(rows: Rows, columns: Sequence[Labels]) -> tuple[Integers, in
     return codes, int(codes.max()) + 1
 
 
-def number_combinations(columns: Sequence[Array]) -> tuple[Integers, Integers]:
+def number_combinations(columns: Sequence[Array], subject: str) -> tuple[Integers, Integers]:
     """Number the combinations of any labels, and return the first row of each too."""
-    return _core.code_labels(_combined([first_appearances(column)[0] for column in columns]))
+    typed = (
+        np.fromiter(in_one_type(own.tolist(), subject), object, len(own))
+        if own.dtype == object
+        else own
+        for own in columns
+    )
+    return _core.code_labels(_combined([first_appearances(own)[0] for own in typed]))
 
 
 def _combined(columns: list[Integers]) -> Integers:
@@ -90,12 +96,3 @@ def label_array(levels: Sequence[object]) -> Array:
     if not isinstance(levels[0], str | tuple) and (numbers := np.array(levels)).dtype == np.int64:
         return numbers
     return np.fromiter(levels, object, len(levels))
-
-
-def join_labels(parts: Sequence[Array]) -> Array:
-    # As in one table, numbers among text are text: a CSV reader guesses the type of each chunk.
-    if isinstance(parts[0][0], tuple):
-        parts = [np.fromiter((tuple(map(str, key)) for key in part), object) for part in parts]
-    elif len({isinstance(part[0], str) for part in parts}) > 1:
-        parts = [np.fromiter(map(str, part.tolist()), object) for part in parts]
-    return np.concatenate(parts)

@@ -38,17 +38,6 @@ class Groups(NamedTuple):
         counts = _counts(rows, codes) if "frequency" in rows.numbers else None
         return cls(keys, GroupedRows(rows, codes), counts)
 
-    @classmethod
-    def of_moments(cls, moments: Mapping[Key, _core.Moments], found: LevelCounts) -> "Groups":
-        found = found.in_order()
-        merged: dict[int, _core.Moments] = {}
-        for key, part in moments.items():
-            code = found.places[key]
-            merged[code] = merged[code] + part if code in merged else part
-        contents = [merged[code] for code in range(len(merged))]
-        keys = tuple(zip(*found.levels, strict=True))
-        return cls(keys, contents, found.counts, found.places)
-
 
 def by_group(rows: Rows) -> Labels:
     """Split the rows in use by their keys."""

@@ -12,7 +12,7 @@ from .._record import cached
 from .._types import Floats
 from ..inputs.columns import Column
 from ..inputs.formula.learning import Levels
-from ..inputs.labels import Labels, groups_of, match_levels
+from ..inputs.labels import Labels, groups_of, in_one_type, match_levels
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,9 @@ class LevelCounts:
 
     levels: tuple[Any, ...]
     counts: Floats
-    orders: tuple[Levels, ...]  # that those columns declare; empty where the order has no use
+    orders: tuple[
+        Levels, ...
+    ]  # that those columns declare; empty for clusters, which have no order
     subjects: tuple[str, ...] = ()  # their names in messages
     is_merged: bool = False  # so that `levels` is in no order, and may spell a label in two ways
     spellings: Mapping[Any, int] | None = None
@@ -51,7 +53,9 @@ class LevelCounts:
             return self
         is_crossed = isinstance(self.levels[0], tuple)
         columns = zip(*self.levels, strict=True) if is_crossed else [self.levels]
-        codes, keys = groups_of([_as_labels(*pair) for pair in zip_longest(columns, self.orders)])
+        codes, keys = groups_of(
+            [_as_labels(*own) for own in zip_longest(columns, self.orders, self.subjects)]
+        )
         levels = tuple(zip(*keys, strict=True)) if is_crossed else keys[0]
         spellings = dict(zip(self.levels, codes.tolist(), strict=True))
         counts = np.asarray(np.bincount(codes, self.counts), np.float64)
@@ -70,10 +74,8 @@ class LevelCounts:
         return Labels(_core.recode(labels.codes, codes), self.levels)
 
 
-def _as_labels(values: tuple[Any, ...], order: Levels | None) -> Labels:
-    # As in one table, numbers among text are text: a CSV reader guesses the type of each chunk.
-    if len({isinstance(value, str) for value in values}) > 1:
-        values = tuple(map(str, values))
+def _as_labels(labels: Sequence[Any], order: Levels | None, subject: str | None) -> Labels:
+    values = tuple(in_one_type(labels, subject or "cluster="))
     found, declared = set(values), order.declared if order else None
     levels = declared if declared and found.issubset(declared) else tuple(sorted(found))
     codes, _ = match_levels(Labels(np.arange(len(values), dtype=np.int32), values), levels)

@@ -15,9 +15,11 @@ from ..inputs.folds import Folds, select_positions
 from ..inputs.formula.relearning import learns, relearn
 from ..inputs.reading import recode
 from ..inputs.rows import Change, NoRowsError, Rows, Schema
+from ..inputs.time.calendar import DistinctTimes
+from ..inputs.time.order import distinct_times
 from .coding import Coding
 from .groups import Groups, by_group
-from .progress import Progress
+from .scan import Scan
 from .source import Source, T, add_by_key
 from .tally import tally_rows
 
@@ -30,15 +32,15 @@ class MemorySource(Source):
         batches: list[Rows],
         n_dropped: int = 0,
         folds: Folds | None = None,
-        progress: Progress | None = None,
+        scan: Scan | None = None,
     ) -> None:
-        self._batches, self._folds, self._progress = batches, folds, progress
+        self._batches, self._folds, self._scan = batches, folds, scan
         self.schema, self.n_dropped = batches[0].schema, n_dropped
         self.fold_kind = type(folds) if folds else Folds
         self.table = batches[0] if len(batches) == 1 else None
 
     def reduce(self, visit: Callable[[Rows], T], merge: Callable[[T, T], T] = operator.add) -> T:
-        batches = self._progress.again(self._batches) if self._progress else self._batches
+        batches = self._scan.progress.again(self._batches) if self._scan else self._batches
         return functools.reduce(merge, _visit_each(visit, batches))
 
     def map(self, change: Change, schema: Schema | None = None) -> "MemorySource":
@@ -46,7 +48,7 @@ class MemorySource(Source):
         batches = [replace(rows, schema=schema or self.schema) for rows in changed if rows.size]
         if not batches:
             raise NoRowsError
-        return MemorySource(batches, self.n_dropped)
+        return MemorySource(batches, self.n_dropped, scan=self._scan)
 
     def contents(self) -> list[Rows]:
         return self._batches
@@ -62,6 +64,9 @@ class MemorySource(Source):
             return Groups.of_table(self.table)
         tally = partial(tally_rows, by_group, None, coding=Coding(self.schema))
         return self.reduce(tally).by_group(self.schema)
+
+    def times(self) -> DistinctTimes:
+        return self._scan.times() if self._scan else self.reduce(distinct_times)
 
     def fold_rows(self) -> Iterator[tuple[Source, Source]]:
         folds = self._folds

@@ -62,6 +62,7 @@ def open_source(
         check_seed(seed)
         options = {**options, "folds": fold_labels(folds)}
 
+    scan: Scan | None
     if is_stream(X, y):
         scan = Scan(X, y, missing, options, progress)
         if rereads:
@@ -79,15 +80,15 @@ def open_source(
         reader = scan.reader(intercept, binary, event) if like is None else scan.rereader(like)
         if not scan.batches.resident:
             return StreamSource(scan, reader, folds, seed, check)
-        (batches, n_dropped), bars = scan.load(reader), scan.progress
+        batches, n_dropped = scan.load(reader)
     else:
         if like is None:
             rows = read_rows(X, y, intercept, missing, options, binary, event)
         else:
             rows = reread_rows(like, X, y, missing, options)
-        batches, n_dropped, bars = [rows], rows.n_dropped, None
+        batches, n_dropped, scan = [rows], rows.n_dropped, None
     dealt = None if folds is None else assign_folds(batches, folds, seed)
-    source = MemorySource(batches, n_dropped, dealt, bars)
+    source = MemorySource(batches, n_dropped, dealt, scan)
     if check:
         source.reduce(check, lambda first, second: None)
     return source

@@ -67,8 +67,9 @@ class Partitions(Batches):
     ) -> T | None:
         name = f"leastwise-{uuid4().hex}"
         pieces, task = self._pieces(), self._task(function)
+        earlier = self.earlier or [(0, 0)] * len(pieces)
         layer: dict[Any, Any] = {
-            (name, 0, number): (partial(task, number), piece.key)
+            (name, 0, number): (partial(task, number, earlier=earlier[number]), piece.key)
             for number, piece in enumerate(pieces)
         }
         leaves = level = list(layer)
@@ -235,13 +236,14 @@ def _visit(
     names: list[str],
     number: int,
     piece: tuple[Data, ...],
+    earlier: tuple[int, int] = (0, 0),
 ) -> Any:
     (X, *columns), options = piece, dict(named)
     for name in names:
         own = [column for owner, column in zip(names, columns, strict=True) if owner == name]
         options[name] = own[0] if len(own) == 1 else own
     with naming("partition", number):
-        return function(Batch(X, options.pop("y"), options, number))
+        return function(Batch(X, options.pop("y"), options, number, earlier))
 
 
 def _side_by_side(task: Callable[..., Any], names: Sequence[str], *arguments: Data) -> Data:

@@ -7,6 +7,8 @@ from functools import partial
 from itertools import accumulate
 from typing import Generic
 
+import numpy as np
+
 from .._options import check_missing
 from .._types import Data
 from ..errors import DroppedRowsWarning, NeedsRowsError, naming, warn
@@ -20,9 +22,11 @@ from ..inputs.per_row import PerRow, as_fitted, given_options, is_shared
 from ..inputs.planning import columns_of_options, plan
 from ..inputs.reading import recode
 from ..inputs.rows import NoRowsError, Rows, Schema
-from ..inputs.tables import Headings, Table
+from ..inputs.tables import Headings, Table, is_table
+from ..inputs.time.calendar import DistinctTimes
 from ..inputs.time.lags import NEEDS_TIME, lagged_reads
 from ..inputs.time.margins import MarginParts, Margins
+from ..inputs.time.times import Times
 from .batch_reader import BatchReader, Reader, Rereader, learnt_transform
 from .batches import Batches, IteratedBatches, OneBatch
 from .coding import Coding
@@ -39,8 +43,7 @@ class Visited(Generic[T]):
     size: int = 0  # the rows in use
     n_dropped: int = 0
     n_batches: int = 0
-    # Each batch without a row in use, and its `n_dropped`.
-    skipped: tuple[tuple[int, int], ...] = ()
+    extents: Pile | None = None  # of each batch's `size` and `n_dropped`
     n_early: int = 0
 
     def required(self) -> T:
@@ -74,8 +77,6 @@ class Scan:
         self.given = {name: value for name, value in options.items() if value is not None}
         self.progress = Progress(progress)
         self._size: int | None = None  # the rows in use, once a pass has counted them
-        self._starts: list[int] = []  # of the batches among those rows, where they are known
-        self._skipped: dict[int, int] = {}
         self._margins: Margins | None = None
         if is_stream(data, self._y):
             self.given = given_options(options, None)
@@ -99,18 +100,19 @@ class Scan:
         merge: Callable[[T, T], T] = operator.add,
     ) -> Visited[T]:
         """Make one pass. The first warns of dropped rows, and later ones must find as many rows."""
-        in_order = self.batches.in_order
-        starts = [0] if in_order else self._starts
-        function = partial(_unless_empty, partial(_visit_rows, read, visit, starts, self._skipped))
+        function = partial(_unless_empty, partial(_visit_rows, read, visit))
+        earlier = 0, 0
 
         def counting(batch: Batch) -> Visited[T]:
-            visited = function(batch)
-            starts.append(starts[-1] + visited.size)
+            nonlocal earlier
+            visited = function(replace(batch, earlier=earlier))
+            earlier = _add_pairs(earlier, (visited.size, visited.n_dropped))
             return visited
 
-        visited = self._reduce(counting if in_order else function, merge)
+        visited = self._reduce(counting if self.batches.in_order else function, merge)
         if self._size is None:
-            self._size, self._skipped = visited.size, dict(visited.skipped)
+            self._size = visited.size
+            self._place_batches(visited.extents.total() if visited.extents else ())
             self._report_dropped(visited)
         elif visited.size != self._size:
             raise ValueError(
@@ -125,9 +127,13 @@ class Scan:
             return
         sizes = self.batches.sizes
         if sizes is None or self._missing == "drop" or self.given.keys() & {"weights", "frequency"}:
-            found = self.reduce(read, _size_by_batch, operator.or_)
-            sizes = [found.required().get(number, 0) for number in range(found.n_batches)]
-        self._starts = list(accumulate(sizes, initial=0))
+            self.reduce(read, _size)
+        else:
+            self._place_batches([(size, 0) for size in sizes])
+
+    def times(self) -> DistinctTimes:
+        """Make a pass for the times that occur, even in a batch that has no row in use."""
+        return self._reduce(partial(_unless_empty, _find_times), operator.add).required()
 
     def reader(self, intercept: bool, binary: bool, event: object = None) -> BatchReader:
         """Plan a new fit. Transforms that learn from the rows take a pass for each level."""
@@ -194,7 +200,6 @@ class Scan:
         visited = self.reduce(read, keep)
         schema = read.settle(visited.required())
         for place, rows in enumerate(batches):
-            rows.skipped = _skipped_before(self._skipped, rows.batch or 0)
             with naming("batch", rows.batch):
                 batches[place] = recode(schema, rows)
         return batches, visited.n_dropped
@@ -205,6 +210,9 @@ class Scan:
         if self._margins:
             function = partial(_with_margins, self._margins, function)
         return self.batches.reduce(function, partial(_merge, merge), self.progress) or Visited()
+
+    def _place_batches(self, extents: Sequence[tuple[int, int]]) -> None:
+        self.batches.earlier = list(accumulate(extents, _add_pairs, initial=(0, 0)))
 
     def _report_dropped(self, visited: Visited[T]) -> None:
         if (lost := visited.n_dropped - visited.n_early) and self._missing is None:
@@ -249,16 +257,29 @@ def _unless_empty(function: Callable[[Batch], Visited[T]], batch: Batch) -> Visi
         empty = NoRowsError()
     except NoRowsError as error:
         empty = error
-    return Visited(None, 0, empty.n_dropped, 1, ((batch.number, empty.n_dropped),), empty.n_early)
+    return _counted(None, 0, empty.n_dropped, empty.n_early)
+
+
+def _counted(result: T | None, size: int, n_dropped: int, n_early: int) -> Visited[T]:
+    return Visited(result, size, n_dropped, 1, Pile.of(((size, n_dropped),)), n_early)
+
+
+def _read_times(batch: Batch, table: Table | None) -> Times:
+    options = {name: batch.options.get(name) for name in ("time", "panel", "weights")}
+    times = PerRow(options, table.length if table else np.shape(batch.X)[0], table).times
+    if times is None or not len(times.of_members()):
+        raise NoRowsError
+    return times
+
+
+def _find_times(batch: Batch) -> Visited[DistinctTimes]:
+    table = Table(batch.X) if is_table(batch.X) else None
+    return Visited(DistinctTimes.of(_read_times(batch, table)))
 
 
 def _find_margins(lagged: list[tuple[str, int]], batch: Batch) -> Visited[MarginParts]:
     table = Table(batch.X)
-    options = {name: batch.options.get(name) for name in ("time", "panel", "weights")}
-    times = PerRow(options, table.length, table).times
-    if times is None or not len(times.of_members()):
-        raise NoRowsError
-    return Visited(MarginParts.of(table, times, lagged, batch.number))
+    return Visited(MarginParts.of(table, _read_times(batch, table), lagged, batch.number))
 
 
 def _with_margins(margins: Margins, function: Callable[[Batch], T], batch: Batch) -> T:
@@ -266,32 +287,22 @@ def _with_margins(margins: Margins, function: Callable[[Batch], T], batch: Batch
     return function(replace(batch, options=options))
 
 
-def _skipped_before(skipped: Mapping[int, int], number: int) -> int:
-    count = 0
-    while (number := number - 1) in skipped:
-        count += skipped[number]
-    return count
+def _add_pairs(first: tuple[int, int], second: tuple[int, int]) -> tuple[int, int]:
+    return first[0] + second[0], first[1] + second[1]
 
 
-def _visit_rows(
-    read: Reader,
-    visit: Callable[[Rows, Coding], T],
-    starts: list[int],
-    skipped: Mapping[int, int],
-    batch: Batch,
-) -> Visited[T]:
+def _visit_rows(read: Reader, visit: Callable[[Rows, Coding], T], batch: Batch) -> Visited[T]:
     rows, coding = read(batch)
-    rows.batch, rows.start = batch.number, starts[batch.number] if starts else 0
-    rows.skipped = _skipped_before(skipped, batch.number)
-    return Visited(visit(rows, coding), rows.size, rows.n_dropped, 1, (), rows.n_early)
+    rows.batch, rows.start, rows.first_step = batch.number, batch.earlier[0], sum(batch.earlier)
+    return _counted(visit(rows, coding), rows.size, rows.n_dropped, rows.n_early)
 
 
 def _survey(reader: BatchReader, batch: Batch) -> Visited[Findings]:
     return Visited(reader.survey(batch))
 
 
-def _size_by_batch(rows: Rows, coding: Coding) -> dict[int | None, int]:
-    return {rows.batch: rows.size}
+def _size(rows: Rows, coding: Coding) -> int:
+    return rows.size
 
 
 def _merge(merge: Callable[[T, T], T], first: Visited[T], second: Visited[T]) -> Visited[T]:
@@ -300,6 +311,6 @@ def _merge(merge: Callable[[T, T], T], first: Visited[T], second: Visited[T]) ->
         first.size + second.size,
         first.n_dropped + second.n_dropped,
         first.n_batches + second.n_batches,
-        first.skipped + second.skipped,
+        merge_present(operator.add, first.extents, second.extents),
         first.n_early + second.n_early,
     )

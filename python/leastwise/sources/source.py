@@ -12,6 +12,7 @@ from .. import _core
 from .._types import Floats
 from ..inputs.folds import Folds
 from ..inputs.rows import Change, NoRowsError, Rows, Schema
+from ..inputs.time.calendar import DistinctTimes
 from .groups import Groups
 
 T = TypeVar("T")
@@ -70,6 +71,10 @@ class Source:
         """Return the groups of the option "by"."""
         raise NotImplementedError
 
+    def times(self) -> DistinctTimes:
+        """Return the times that occur, those of rows that are no longer in use included."""
+        raise NotImplementedError
+
     def repeats(self) -> "Repeats":
         """Count the rows as their frequencies say."""
         return self.reduce(Repeats.of)
@@ -90,6 +95,9 @@ class _Mapped(Source):
         if total is None:
             raise NoRowsError
         return total
+
+    def times(self) -> DistinctTimes:
+        return self._whole.times()
 
 
 @dataclass(frozen=True)

@@ -23,8 +23,10 @@ from ..inputs.folds import (
     times_in_use,
 )
 from ..inputs.formula.relearning import learns, relearn
+from ..inputs.labels import number_labels
 from ..inputs.reading import recode
 from ..inputs.rows import Change, Rows, Schema
+from ..inputs.time.calendar import DistinctTimes
 from .batch_reader import Reader, Rereader
 from .coding import Coding
 from .groups import Groups, by_group
@@ -92,6 +94,9 @@ class StreamSource(Source):
         for k, (schema, *_) in enumerate(sides):
             yield MomentsSource(schema, moments[k, 0]), MomentsSource(schema, moments[k, 1])
 
+    def times(self) -> DistinctTimes:
+        return self._scan.times()
+
     def repeats(self) -> Repeats:
         assert self._tally is not None
         return self._tally.repeats
@@ -101,16 +106,21 @@ class StreamSource(Source):
 
     def _sides(self) -> list[tuple[Schema, Change, Change]]:
         """Each fold's schema, and what chooses the rows to fit and its own."""
-        assert self._split is not None
-        select, forward = partial(select_folds, self._split), self.fold_kind is ForwardFolds
+        forward = self.fold_kind is ForwardFolds
         folds = list(self._by_fold())[forward:]
+        assert self._split is not None
+        select = partial(select_folds, self._split)
         others = [partial(select, operator.lt if forward else operator.ne, fold) for fold in folds]
         own = [partial(select, operator.eq, fold) for fold in folds]
         schemas = relearn(self.schema, others, partial(self.reduce, merge=add_by_key))
         return list(zip(schemas, others, own, strict=True))
 
     def _first_pass(self) -> Schema:
-        self._tally = tally = tally_batches(self._scan, self._read, self._split, self._check)
+        tally = tally_batches(self._scan, self._read, self._split, self._check)
+        if self._split is by_label:
+            places = number_labels(tally.folds, "folds=")
+            tally, self._split = tally.numbered(places), partial(by_label, places=places)
+        self._tally = tally
         coding = Visited(tally.coding, n_dropped=tally.n_dropped).required()
         if self._split and self._split is not by_group:
             check_folds(self._fold_count, len(tally.folds), tally.size)

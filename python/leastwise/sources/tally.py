@@ -67,7 +67,18 @@ class Tally:
     def by_group(self, schema: Schema) -> Groups:
         """The same, where the folds are groups."""
         assert self.groups is not None
-        return Groups.of_moments(self.in_columns_of(schema), self.groups.total())
+        found = self.groups.total().in_order()
+        moments = self.numbered(found.places).in_columns_of(schema)
+        keys = tuple(zip(*found.levels, strict=True))
+        return Groups(keys, [moments[k] for k in range(len(moments))], found.counts, found.places)
+
+    def numbered(self, places: Mapping[Any, int]) -> "Tally":
+        """Put a number in the place of each fold's label. Those that get the same one merge."""
+        folds: dict[int, _core.Moments] = {}
+        for fold, moments in self.folds.items():
+            place = places[fold]
+            folds[place] = folds[place] + moments if place in folds else moments
+        return replace(self, folds=folds)
 
     def _in_columns(
         self, names: Sequence[str], responses: Sequence[Any]

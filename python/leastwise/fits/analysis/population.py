@@ -89,7 +89,12 @@ class _WithoutResponse(Rereader):
         if isinstance(encoder, TableEncoder):
             encoder = replace(encoder, responses=())
         schema = replace(
-            self.schema, encoder=encoder, responses=("y",), many_responses=False, classes=None
+            self.schema,
+            encoder=encoder,
+            responses=("y",),
+            many_responses=False,
+            classes=None,
+            trials=False,
         )
         length = Table(X).length if is_table(X) else np.shape(X)[0]
         read = Rereader(schema, self.missing, self.offered)

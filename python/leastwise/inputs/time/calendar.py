@@ -161,7 +161,7 @@ def _require_evidence(calendar: Calendar, times: Array) -> None:
 
 def _distinct(times: Array) -> Array:
     ticks = times.view(np.int64)
-    if not (ticks[1:] > ticks[:-1]).all():
-        ticks = np.sort(ticks)
-        ticks = ticks[np.append(True, ticks[1:] != ticks[:-1])]
-    return ticks.view(times.dtype)
+    if (ticks[1:] > ticks[:-1]).all():
+        return times.copy()  # a source may reuse its buffers
+    ticks = np.sort(ticks)
+    return ticks[np.append(True, ticks[1:] != ticks[:-1])].view(times.dtype)

@@ -14,7 +14,7 @@ from ..tables import Table
 from .calendar import Calendar, DistinctTimes
 from .durations import Duration
 from .margins import Margins
-from .timeline import earlier_rows, in_steps
+from .timeline import Timeline, earlier_rows, in_steps
 from .times import Times
 
 NEEDS_TIME = "lag() and diff() need time=, the column that says when each row was observed."
@@ -52,19 +52,32 @@ class History:
         if times is None or times.values is None:
             raise ValueError(NEEDS_TIME)
         self.margins, self._length, self._others = margins, len(times.values), np.arange(0)
+        self._earlier: dict[int, Integers] = {}
+        self._timeline: Timeline | None = None
+        if not len(times.of_members()):
+            self.step = margins.calendar.step if margins else step or Duration(count=1, unit="")
+            return
         calendar = margins.calendar if margins else Calendar.of(DistinctTimes.of(times), step)
         if margins:
             times, self._others = margins.around(times)
         self.step, self._timeline = calendar.step, in_steps(times, calendar, times.members)
         self._timeline.refuse_repeats(times, "A lag")
-        self._earlier: dict[int, Integers] = {}
 
     def earlier(self, steps: int) -> Integers:
         """For each row, the row of its series that is `steps` earlier, or -1."""
+        if self._timeline is None:
+            return np.full(self._length, -1)
         if steps not in self._earlier:
             found = earlier_rows(self._timeline, steps, self._length + len(self._others))
             self._earlier[steps] = found[: self._length]
         return self._earlier[steps]
+
+    def typed(self, name: str, column: Column) -> Column:
+        """Give a column of nothing but gaps the kind that it has in other batches."""
+        known = self.margins.columns.get(name) if self.margins else None
+        if known is None or (known.kind, known.categorical) == (column.kind, column.categorical):
+            return column
+        return known.take(np.full(self._length, -1)) if column.gaps().all() else column
 
     def lag(self, name: str, column: Column, steps: int) -> Column:
         """Return a column of the table as it was `steps` earlier."""
@@ -84,7 +97,7 @@ class LaggedTable(Table):
     def __getitem__(self, name: str) -> Column:
         if name in self._columns:
             return self._columns[name]
-        column = self._present[name]
+        column = self.history.typed(name, self._present[name])
         if self._steps:
             column = self._columns[name] = self.history.lag(name, column.single(), self._steps)
         return column

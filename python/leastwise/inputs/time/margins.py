@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._types import Array, Integers
-from ..columns import Column, from_codes, join_columns
-from ..labels import Labels
+from ..columns import Column, join_columns
+from ..labels import Labels, join_labels
 from ..tables import Table
 from .calendar import Calendar, DistinctTimes
 from .durations import Duration
@@ -19,7 +19,7 @@ from .times import Times
 class _Part(NamedTuple):
     batches: Integers
     times: Array
-    series: Column
+    series: Labels
     columns: Mapping[str, Column]
 
 
@@ -40,8 +40,8 @@ class MarginParts:
         timeline = in_order(ticks, times.series, times.members, len(ticks))
         lags = np.full(len(timeline.ends), max(abs(steps) for _, steps in lagged))
         rows = timeline.places()[replace(timeline, times=None).near_ends(lags)]
-        codes, levels = _series_as_text(times)
-        series = from_codes(codes[rows], levels, "panel")
+        codes, levels = _series_of(times)
+        series = Labels(codes[rows], levels)
         names = {name for name, steps in lagged if steps}
         columns = {name: join_columns([table[name].single().take(rows)]) for name in names}
         part = _Part(np.full(len(rows), number), times.values[rows], series, columns)
@@ -53,12 +53,13 @@ class MarginParts:
     def finish(self, step: Duration | None) -> "Margins":
         """Refuse batches that are out of order."""
         batches, times, series, columns = zip(*self.parts, strict=True)
-        labels = join_columns(series).labels
+        labels, places = join_labels(series, "panel=")
         margins = Margins(
             Calendar.of(self.distinct, step),
             np.concatenate(batches),
             np.concatenate(times),
             labels,
+            places,
             {name: join_columns([own[name] for own in columns]) for name in columns[0]},
         )
         order_batches(labels, margins.times, margins.batches)
@@ -73,6 +74,8 @@ class Margins:
     batches: Integers
     times: Array
     series: Labels
+    places: Mapping[Any, int]
+    """The code of each series, as any batch spells it."""
     columns: Mapping[str, Column]
     reader: int = -1
     """The batch that is being read."""
@@ -80,9 +83,9 @@ class Margins:
     def around(self, own: Times) -> tuple[Times, Integers]:
         """Append to a batch's rows those of its series in other batches, and say which they are."""
         assert own.values is not None
-        codes, levels = _series_as_text(own)
-        places = {level: code for code, level in enumerate(levels)}
-        theirs = np.array([places.get(level, -1) for level in self.series.levels], np.int32)
+        codes, levels = _series_of(own)
+        theirs = np.full(len(self.series.levels) + 1, -1, np.int32)
+        theirs[[self.places.get(level, -1) for level in levels]] = np.arange(len(levels))
         theirs = theirs[self.series.codes]
         others = np.flatnonzero((theirs >= 0) & (self.batches != self.reader))
         members = np.arange(len(codes)) if own.members is None else own.members
@@ -92,9 +95,6 @@ class Margins:
         return Times(values, own.zone, series, members), others
 
 
-def _series_as_text(times: Times) -> Labels:
-    """A CSV reader may take a label for a number in one chunk and not in the next."""
+def _series_of(times: Times) -> Labels:
     assert times.values is not None
-    if times.series is None:
-        return Labels(np.zeros(len(times.values), np.int32), ("",))
-    return Labels(times.series.codes, tuple(map(str, times.series.levels)))
+    return times.series or Labels(np.zeros(len(times.values), np.int32), ("",))
