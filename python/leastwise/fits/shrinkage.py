@@ -86,6 +86,16 @@ class CoefficientPath(ArrayRecord):
         )
 
 
+def as_given(
+    given: Floats | None, solved: Floats, coef: Floats, l1_ratio: float, schema: Schema
+) -> CoefficientPath:
+    """Put a path that was `solved` from the largest penalty in the order that was asked for."""
+    if given is not None and not np.array_equal(given, solved):
+        order = np.searchsorted(-solved, -given.ravel())
+        solved, coef = solved[order], coef[order]
+    return CoefficientPath(penalties=solved, coef=coef, l1_ratio=l1_ratio, schema=schema)
+
+
 @saved("shrinkage_fit", inference="solver")
 class ShrinkageFit(Fit):
     """A fit whose slopes are drawn towards zero. Its `aliased` columns are the constant ones."""

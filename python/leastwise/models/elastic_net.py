@@ -5,7 +5,7 @@ import numpy as np
 from .._core import Bounds
 from .._options import Missing, Rule, check_switch
 from .._types import Data
-from ..fits.shrinkage import CoefficientPath, ElasticNetFit, LassoFit
+from ..fits.shrinkage import CoefficientPath, ElasticNetFit, LassoFit, as_given
 from ..inputs.tables import with_data
 from ..inputs.time.times import time_options
 from .bounded import fit_bounded
@@ -150,7 +150,4 @@ def elastic_net_path(
     parts = Net(scaling, l1_ratio, read_bounds(bounds, training.schema)).solve(training, given)
     solved = np.concatenate([part.penalties for part in parts])
     coef = np.concatenate([coefficients(part.path, scaling.intercept) for part in parts])
-    if given is not None and not np.array_equal(given, solved):
-        order = np.searchsorted(-solved, -given.ravel())
-        solved, coef = solved[order], coef[order]
-    return CoefficientPath(penalties=solved, coef=coef, l1_ratio=l1_ratio, schema=training.schema)
+    return as_given(given, solved, coef, l1_ratio, training.schema)

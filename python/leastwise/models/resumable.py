@@ -23,17 +23,15 @@ class Problem(NamedTuple):
     schema: Schema
     size: int
     total_weight: float
-    is_trial: bool = False
-    """The moments are in float64, so a fit that they do not resolve will be thrown away."""
 
     @classmethod
     def of_rows(cls, rows: Rows) -> "Problem":
         return cls(rows, rows.schema, rows.size, rows.total_weight)
 
     @classmethod
-    def of_moments(cls, schema: Schema, sums: _core.Moments, is_trial: bool = False) -> "Problem":
+    def of_moments(cls, schema: Schema, sums: _core.Moments) -> "Problem":
         moments = Moments.of(Tally(Coding(schema), {0: sums}))
-        return cls(moments, schema, sums.rows, float(sums.weight[0] / sums.weight_scale), is_trial)
+        return cls(moments, schema, sums.rows, float(sums.weight[0] / sums.weight_scale))
 
 
 def fit_with_moments(model: Callable[[Problem], Fit], rows: Rows) -> tuple[Fit, _core.Moments]:
@@ -42,7 +40,7 @@ def fit_with_moments(model: Callable[[Problem], Fit], rows: Rows) -> tuple[Fit, 
         return model(Problem.of_rows(rows)), _core.moments(rows)
     sums = _core.float64_moments(rows)
     with silenced():
-        fit = model(Problem.of_moments(rows.schema, sums, is_trial=True))
+        fit = model(Problem.of_moments(rows.schema, sums))
     if not _is_resolved(fit):
         sums = _core.moments(rows)
         fit = model(Problem.of_moments(rows.schema, sums))

@@ -11,7 +11,8 @@ from .._types import REAL_KINDS, Array, Data
 from ..errors import listing
 from ..fits.base import Fit
 from ..inputs.arrays import ArrayEncoder, as_numbers, as_predictors
-from ..inputs.formula.encoder import Layout, TableEncoder
+from ..inputs.formula.changes import plain_layout
+from ..inputs.formula.encoder import TableEncoder
 from ..inputs.per_row import check_length
 from ..inputs.responses import response_names
 from ..inputs.rows import Block, Rows
@@ -136,15 +137,7 @@ def _weights(weights: Data, length: int) -> Array:
 
 def reading_by_name(fit: Fit) -> Fit:
     """Let a fit take a frame's columns by name, as any fit to a table does."""
-    return replace(fit, schema=replace(fit.schema, encoder=_by_name(fit.schema.encoder.names)))
-
-
-def _by_name(names: tuple[str, ...]) -> TableEncoder:
-    layout = Layout(
-        variables=tuple(("column", name) for name in names),
-        levels=(None,) * len(names),
-        terms=tuple(((j, 0),) for j in range(len(names))),
-        states=(),
-    )
-    kinds = tuple((name, "numbers") for name in names)
-    return TableEncoder(names=names, formula=None, responses=(), layout=layout, kinds=kinds)
+    names = fit.schema.encoder.names
+    kinds, layout = tuple((name, "numbers") for name in names), plain_layout(names)
+    encoder = TableEncoder(names=names, formula=None, responses=(), layout=layout, kinds=kinds)
+    return replace(fit, schema=replace(fit.schema, encoder=encoder))

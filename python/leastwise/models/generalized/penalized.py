@@ -10,7 +10,7 @@ from ... import _core
 from ..._types import Data, Floats
 from ...fits.family import family_fields
 from ...fits.penalized_glm import PenalizedGlmFit
-from ...fits.shrinkage import CoefficientPath, ErrorCurve
+from ...fits.shrinkage import CoefficientPath, ErrorCurve, as_given
 from ...inputs.rows import Rows
 from ...sources.source import Source
 from ..bounded import with_null_space
@@ -123,12 +123,7 @@ def fit_path(source: Source, family: _core.Family, shrinkage: Shrinkage) -> Coef
     solved, width = found.penalties, len(found.path.levels) // len(found.penalties)
     coef = _coefficients(found.path, width, source)
     coef = coef if width > 1 else coef[..., 0]
-    if shrinkage.penalties is not None:
-        order = np.searchsorted(-solved, -shrinkage.penalties.ravel())
-        solved, coef = solved[order], coef[order]
-    return CoefficientPath(
-        penalties=solved, coef=coef, l1_ratio=shrinkage.l1_ratio, schema=source.schema
-    )
+    return as_given(shrinkage.penalties, solved, coef, shrinkage.l1_ratio, source.schema)
 
 
 def _coefficients(path: _core.Path, width: int, source: Source) -> Floats:
@@ -164,6 +159,4 @@ def _cross_validate(
 
 
 def _deviances_and_weight(family: _core.Family, path: _core.Path, rows: Rows) -> Floats:
-    weights = rows.used_weights()
-    weight = rows.size if weights is None else weights.sum(dtype=np.float64)
-    return np.append(_core.path_deviances(rows, family, path), weight)
+    return np.append(_core.path_deviances(rows, family, path), rows.total_weight)
