@@ -164,5 +164,4 @@ def _distinct(times: Array) -> Array:
     if (ticks[1:] > ticks[:-1]).all():
         return times.copy()  # a source may reuse its buffers
     ticks = np.sort(ticks)
-    ticks = ticks[np.append(True, ticks[1:] != ticks[:-1])]
-    return ticks.view(times.dtype)
+    return np.asarray(ticks[np.append(True, ticks[1:] != ticks[:-1])].view(times.dtype))
