@@ -309,3 +309,24 @@ def test_results_pickle_and_a_loaded_fit_gives_the_same(tmp_path):
 def test_mistakes_are_named(call, message):
     with pytest.raises(ValueError, match=message):
         call(lw.ols("y ~ log(x) + g", D))
+
+
+def test_means_average_over_a_column_of_lists_in_an_interaction():
+    table = {"e": D[["x", "z"]].to_numpy(), "g": D.g, "y": D.y}
+    expected = [
+        np.linalg.lstsq(own[["x", "z"]].assign(one=1), own.y)[0] @ [D.x.mean(), D.z.mean(), 1]
+        for _, own in D.groupby("g")
+    ]
+    assert_allclose(lw.ols("y ~ e * g", table).means("g", table).value, expected)
+
+
+@pytest.mark.parametrize(
+    ("zone", "text"), [(None, "2021-02-01"), ("CET", "2021-02-01T00:00+01:00")]
+)
+def test_at_reads_dates_from_text(zone, text):
+    table = D.assign(day=pd.date_range("2021-01-01", periods=len(D), tz=zone))
+    fit = lw.ols("y ~ day * g", table)
+    grid = pd.DataFrame({"g": list("abc"), "day": table.day[31]})
+    assert_allclose(fit.means("g", table, at={"day": text}).value, fit.predict(grid))
+    with pytest.raises(ValueError, match="'1 Feb 2021' is not one"):
+        fit.means("g", table, at={"day": "1 Feb 2021"})

@@ -48,3 +48,30 @@ def test_an_offset_does_not_make_another_response(panel):
     close(found.e_out, [error.value for error in alone])
     with pytest.raises(ValueError, match="different responses"):
         lw.compare(["y ~ x + offset(z)", "I(y + z) ~ x"], panel)
+
+
+def own_ols(X, y, **options):
+    return lw.ols(X, y, **options)
+
+
+@pytest.mark.filterwarnings("ignore::leastwise.DroppedRowsWarning")
+def test_a_function_of_ones_own_keeps_its_lags_beside_a_model_of_longer_ones(panel):
+    models = [(own_ols, "y ~ lag(x)"), "y ~ lag(x)", "y ~ lag(x, 3)"]
+    found = lw.compare(models, panel, time="year", panel="firm", folds=3)
+    close(found.e_out[0], found.e_out[1])
+
+
+def test_a_function_of_ones_own_keeps_the_gaps_in_a_series(panel):
+    panel.loc[[5, 40, 41], "x"] = np.nan
+    options = {"covariance": lw.AR1(0.8), "folds": 4, "missing": "drop"}
+    found = lw.cross_validate(lambda X, y, **own: lw.gls(X, y, **own), "y ~ x", panel, **options)
+    close(found.value, lw.cross_validate(lw.gls, "y ~ x", panel, **options).value)
+
+
+def test_a_function_of_ones_own_absorbs_any_number_of_factors(panel):
+    rng = np.random.default_rng(1)
+    panel["shift"], folds = rng.integers(3, size=96), rng.integers(8, size=96)
+    expected = lw.cross_validate(lw.ols, "y ~ x + C(firm) + C(year) + C(shift)", panel, folds=folds)
+    for absorb in ["firm", "year", "shift"], [panel.firm, panel.year, panel["shift"]]:
+        found = lw.cross_validate(own_ols, "y ~ x", panel, absorb=absorb, folds=folds)
+        close(found.value, expected.value)

@@ -94,13 +94,38 @@ def test_labels_whose_leading_zeros_some_chunks_lost_are_refused(use):
         use(csv_chunks(table, 30))
 
 
-def test_one_column_may_hold_a_label_as_a_float_and_as_text():
+def test_one_column_may_hold_a_label_as_a_number_and_as_the_same_text():
     first, second = cut(PANEL, [30])
-    mixed = pd.concat([first.astype({"id": float}), second.astype({"id": str})])
-    assert lw.ols("y ~ x", mixed, by="id").groups == ["0", "1", "2", "3"]
-    mixed.loc[59, "id"] = "03"
-    with pytest.raises(ValueError, match=r"column 'id'.* 3\.0 may stand for '3', '03'"):
-        lw.ols("y ~ x", mixed, by="id")
+    second = second.astype({"id": str})
+    assert lw.ols("y ~ x", pd.concat([first, second]), by="id").groups == ["0", "1", "2", "3"]
+    with pytest.raises(ValueError, match=r"column 'id'.* 0\.0 may stand for '0'"):
+        lw.ols("y ~ x", pd.concat([first.astype({"id": float}), second]), by="id")
+
+
+@pytest.mark.parametrize("kind", [None, "category"])
+def test_new_rows_match_the_labels_of_a_fit_whatever_their_type(kind):
+    table = PANEL.assign(id=PANEL.id.astype(str).mask(PANEL.index >= 55, "X"))
+    chunks = [part.astype({"id": kind or part.id.dtype}) for part in csv_chunks(table, 30)]
+    means = table.groupby("id").y.transform("mean")
+    grouped = lw.ols("y ~ 1", chunks, by="id")
+    assert_allclose(np.concatenate(list(grouped.predict(chunks))), means)
+    X = pd.get_dummies(table.id).assign(x=table.x).to_numpy(float)
+    expected = X @ np.linalg.lstsq(X, table.y)[0]
+    absorbed = lw.ols("y ~ x | id", chunks)
+    assert_allclose(np.concatenate(list(absorbed.predict(chunks))), expected)
+    assert_allclose(absorbed.e_out(chunks).value, np.mean((table.y - expected) ** 2))
+
+
+@engines
+@pytest.mark.parametrize(("formula", "se"), [("y ~ x", "HAC"), ("y ~ lag(x)", "classical")])
+def test_all_the_batches_decide_together_whether_the_step_is_in_doubt(engine, formula, se):
+    staggered = PANEL.assign(t=2 * PANEL.t + PANEL.site)
+    with pytest.raises(ValueError, match="seldom that close"):
+        lw.ols(formula, engine(cut(staggered, range(4, 60, 4))), se=se, **TIMED)
+    slow = PANEL.assign(t=PANEL.t * (1 + PANEL.pair))
+    parts = [slow[slow.pair == 0], slow[slow.pair == 1]]
+    fits = (lw.ols(formula, rows, se=se, **TIMED) for rows in (slow, engine(parts)))
+    assert_allclose(*(fit.se for fit in fits))
 
 
 @engines

@@ -217,3 +217,15 @@ def test_predictions_with_factors_are_those_of_the_dense_design():
     np.testing.assert_allclose(fit.predict(table), expected, atol=1e-12)
     error = np.nanmean((table["y"] - expected) ** 2)
     assert fit.e_out(table, missing="drop").value == pytest.approx(error, rel=1e-12)
+
+
+def test_a_comparison_with_a_column_that_has_no_value_is_missing():
+    table = {"g": list("abab"), "h": list("aabb"), "y": [1.0, 2, 3, 4]}
+    assert np.isnan(lw.ols("y ~ I(g == h)", table).predict({"g": [None], "h": ["a"]})).all()
+
+
+def test_a_matrix_of_one_column_stands_for_lists_of_one_number():
+    fit = lw.ols(
+        "y ~ e", {"e": pa.array([[0.0], [1.0], [2.0]], pa.list_(pa.float64(), 1)), "y": [1, 3, 5]}
+    )
+    assert fit.predict({"e": np.array([[3.0]])}) == pytest.approx([7])

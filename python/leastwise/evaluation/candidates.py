@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._types import Data, Integers
-from ..errors import InferenceWarning, NeedsRowsError, silenced
+from ..errors import DroppedRowsWarning, InferenceWarning, NeedsRowsError, silenced
 from ..fits.base import Fit
 from ..inputs.batches import take_rows
 from ..inputs.classes import reading_of
@@ -21,6 +21,7 @@ from ..inputs.per_row import NUMBER_OPTIONS
 from ..inputs.reading import reread_rows
 from ..inputs.rows import Rows, Schema
 from ..inputs.tables import with_data
+from ..inputs.time.lags import LaggedTable, lagged_reads
 from ..inputs.time.order import without_others
 from ..inputs.time.times import time_options
 from ..models.iv import iv
@@ -99,13 +100,11 @@ class ForeignCandidate(Candidate):
     def _read(self, X: Data, y: Data, labels: Data, options: dict[str, Any]) -> Rows:
         self.arguments, self.options = (X, y), options
         self.whole = _checked(self.model(X, y, **options))
-        schema = self.whole.schema
-        # A row that cannot be fitted may still give a later one its lag.
-        self._history = np.empty(0, np.intp)
-        if isinstance(schema.encoder, TableEncoder) and schema.encoder.timing:
-            usable = self._reread(schema)
-            self._history = np.delete(np.arange(len(usable.y)), usable.places())
-        return self._reread(schema, labels)
+        rows = self._reread(self.whole.schema, labels)
+        # In a series, a row that cannot be fitted still leaves a gap.
+        unusable = np.delete(np.arange(len(rows.y)), rows.places())
+        self._gaps = unusable if self.is_serial else unusable[:0]
+        return rows
 
     def narrow(self, places: Integers) -> None:
         self.rows = replace(self.rows, selection=places)
@@ -127,17 +126,28 @@ class ForeignCandidate(Candidate):
 
     def train(self, positions: Integers, rows: Rows | None = None) -> tuple[Fit, Rows]:
         places = self.rows.places()
-        chosen = np.concatenate([places[positions], self._history])
+        others = np.setdiff1d(np.append(self._gaps, self._lagged(places[positions])), places)
+        chosen = np.sort(np.append(places[positions], others))
+        take = partial(_take, chosen, len(self.rows.y))
         options = {
-            name: _take(value, chosen) if name in ROW_OPTIONS else value
-            for name, value in self.options.items()
+            n: take(value) if n in ROW_OPTIONS else value for n, value in self.options.items()
         }
         if rows is not None and "frequency" in rows.numbers:
             options["frequency"] = rows.numbers["frequency"][chosen]
         if np.ndim(options.get("covariance", 0)) == 2:
             options["covariance"] = np.asarray(options["covariance"])[np.ix_(chosen, chosen)]
-        fit = _checked(self.model(*(_take(data, chosen) for data in self.arguments), **options))
+        with silenced(DroppedRowsWarning):  # the fit to all the rows has counted them
+            fit = _checked(self.model(*map(take, self.arguments), **options))
         return fit, replace(self._reread(fit.schema), selection=places)
+
+    def _lagged(self, places: Integers) -> Integers:
+        """The rows from which these take their lags."""
+        table, encoder = self.rows.table, self.rows.schema.encoder
+        if not (isinstance(table, LaggedTable) and isinstance(encoder, TableEncoder)):
+            return places[:0]
+        reads = lagged_reads(*encoder.responses, *encoder.layout.variables)
+        found = np.concatenate([table.history.earlier(steps)[places] for _, steps in reads])
+        return found[found >= 0]
 
 
 def candidate(model: Model, X: Data, y: Data, folds: Data, options: Mapping[str, Any]) -> Candidate:
@@ -165,8 +175,8 @@ def _checked(fit: object) -> Fit:
     return fit
 
 
-def _take(data: Data, places: Integers) -> Data:
-    """Like `take_rows`, where a short list is of columns or their names."""
-    if isinstance(data, list | tuple) and len(data) <= 2:
+def _take(places: Integers, length: int, data: Data) -> Data:
+    """Like `take_rows`, where a list of another length is of columns or their names."""
+    if isinstance(data, list | tuple) and len(data) != length:
         return [take_rows(column, places) for column in data]
     return take_rows(data, places)

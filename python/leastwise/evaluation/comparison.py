@@ -71,7 +71,7 @@ def _shared_style(se: Floats, errors: Floats) -> str:
     least = se.min(initial=np.inf, where=se > 0)
     if not (1e-6 <= least < np.inf and errors.max() < 1e12):
         return ".6g"
-    return f",.{max(0, 2 - int(np.floor(np.log10(least))))}f"
+    return f"z,.{max(0, 2 - int(np.floor(np.log10(least))))}f"
 
 
 def compare(
@@ -197,7 +197,7 @@ def _same_response(first: Rows, second: Rows) -> bool:
     if np.array_equal(ours, theirs, equal_nan=True):
         return True
     if not len(ours) == len(theirs) == first.size:
-        return False
+        return len(ours) == len(theirs)  # several responses are refused for being several
     ours_less, theirs_less = _subtracted(first), _subtracted(second)
     rounding = 2.0**-50 * (np.abs(ours) + np.abs(ours_less) + np.abs(theirs_less))
     return bool((np.abs((ours + ours_less) - (theirs + theirs_less)) <= rounding).all())

@@ -1,6 +1,7 @@
 """Tests of nested fits of the same rows."""
 
 import math
+import re
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -11,13 +12,16 @@ from ..fits.analysis.anova import Anova
 from ..fits.analysis.population import layout_of
 from ..fits.base import Fit
 from ..fits.glm import GlmFit
-from ..fits.gls import GLSFit
+from ..fits.gls import AR1Fit, GLSFit
 from ..fits.hypotheses import HypothesisTest, refer
 from ..fits.instrumented import InstrumentedFit
 from ..fits.least_squares import LeastSquaresFit
 from ..fits.multinomial import MultinomialFit
 from ..fits.summary import formula_of
+from ..inputs.formula.changes import with_term
+from ..inputs.formula.encoder import Layout, TableEncoder
 from ..inputs.formula.nesting import first_outside
+from ..inputs.formula.syntax import label, parse_expression
 
 _SAME = 1e-7  # the relative difference that is still rounding, in a figure of the rows
 _LIKELIHOOD = "-2 log-likelihood"
@@ -95,8 +99,9 @@ def _read(fit: Any, number: int) -> _Model:
             raise ValueError(
                 f'Fit {number} is by REML, which cannot compare terms. Pass method="ml".'
             )
-        size = fit.rank + fit.error_parameters
-        return _Model(fit, size, fit.df_resid, _LIKELIHOOD, -2 * fit.loglik)
+        size, start = fit.rank + fit.error_parameters, fit.solution
+        rows = start.root_weight, start.total_rms
+        return _Model(fit, size, fit.df_resid, _LIKELIHOOD, -2 * fit.loglik, *rows)
     if isinstance(fit, MultinomialFit):
         # A row has a degree of freedom for each class but one.
         freedom = fit.n * len(fit.coef_columns) - fit.rank
@@ -136,13 +141,53 @@ def _require_same_rows(small: _Model, large: _Model, number: int) -> None:
     if small.spread is not None and nulls[0] == nulls[1]:
         figures.append((small.spread, large.spread))
     same = all(np.allclose(a, b, rtol=_SAME, atol=0, equal_nan=True) for a, b in figures)
-    if not same or small.fit.schema.responses != large.fit.schema.responses:
+    if not same or _responses(small.fit) != _responses(large.fit):
         raise ValueError(f"{pair} are not of the same response, rows and weights.")
 
 
+def _responses(fit: Fit) -> tuple[str, ...]:
+    """Their names, before any offset was taken from them."""
+    encoder = fit.schema.encoder
+    if fit.schema.subtracted and isinstance(encoder, TableEncoder):
+        return tuple(label(node[2][1]) for node in encoder.responses)
+    return fit.schema.responses
+
+
 def _offset(fit: Fit) -> Any:
-    schema, named = fit.schema, dict(fit.schema.option_columns)
-    return schema.subtracted or named.get("offset", "offset" in schema.options)
+    """The same for `offset()` in a formula as for `offset=`."""
+    text = fit.schema.subtracted or dict(fit.schema.option_columns).get("offset", ("",))[0]
+    try:
+        node = parse_expression(text)
+    except ValueError:
+        return ("column", text) if text else "offset" in fit.schema.options
+    return node[1] if node[0] == "(" else node
+
+
+def _terms(fit: Fit) -> Layout:
+    """Absorbed factors are terms too."""
+    layout = layout_of(fit.schema)
+    for name in fit.absorbed.names if fit.absorbed else ():
+        layout = with_term(layout, [("column", part) for part in re.split("[:^]", name)], ())
+    return layout
+
+
+def _has_errors_within(small: Fit, large: Fit) -> bool:
+    """Whether the larger `gls` fit allows the smaller one's correlations."""
+    if isinstance(small, AR1Fit) and isinstance(large, AR1Fit):
+        is_free = large.error_parameters > 1
+        is_same = small.error_parameters == 1 and small.rho == large.rho
+        return _series(small) == _series(large) and (is_free or is_same)
+    if not (isinstance(small, GLSFit) and isinstance(large, GLSFit)):
+        return not (isinstance(small, GLSFit) or isinstance(large, GLSFit))
+    # A fit keeps no matrix, but its likelihood holds the determinant.
+    ours, theirs = (fit.loglik / fit.n + math.log(fit.sigma or math.nan) for fit in (small, large))
+    return type(small) is type(large) and not abs(ours - theirs) > 1e-10
+
+
+def _series(fit: AR1Fit) -> tuple[Any, ...]:
+    named = dict(fit.schema.option_columns)
+    given = [named.get(name, name in fit.schema.options) for name in ("time", "panel")]
+    return *given, str(fit.ends and fit.ends.step)
 
 
 def _require_nesting(small: _Model, large: _Model, number: int, vouched: bool) -> None:
@@ -152,12 +197,14 @@ def _require_nesting(small: _Model, large: _Model, number: int, vouched: bool) -
             f"{small.size:,}. Give nested fits, from the smallest to the largest."
         )
     ours, theirs = small.fit, large.fit
-    outside = first_outside(layout_of(ours.schema), layout_of(theirs.schema))
+    outside = first_outside(_terms(ours), _terms(theirs))
     if _offset(ours) != _offset(theirs):
         outside = "the offset"
-    kept = theirs.absorbed.names if theirs.absorbed else ()
-    if ours.absorbed:
-        outside = next((name for name in ours.absorbed.names if name not in kept), outside)
+    if not (vouched or _has_errors_within(ours, theirs)):
+        raise ValueError(
+            f"Fits {number - 1} and {number} assume different correlations of the errors, so they "
+            "are not nested. Give both the same covariance=, time= and panel=."
+        )
     if outside and not vouched:
         raise ValueError(
             f"Fit {number - 1} has {outside}, which fit {number} does not, so they may not be "

@@ -12,7 +12,7 @@ from .. import _core
 from .._record import ArrayRecord
 from .._types import Floats, Integers, Mask
 from ..errors import describe_rows, listing
-from ..inputs.labels import Labels, match_levels
+from ..inputs.labels import Labels, match_labels
 from ..inputs.mistakes import suggestion
 from ..inputs.rows import Block, Encoder, Rows
 from ..saving import saved
@@ -107,7 +107,7 @@ class Absorbed(ArrayRecord):
             )
         found = []
         for name, levels, labels in zip(self.names, self.levels, columns, strict=True):
-            codes, unseen = match_levels(labels, levels)
+            codes, unseen = match_labels(labels, levels, repr(name))
             if not allow_unseen and unseen is not None and unseen.any():
                 raise _unseen_level(name, levels, labels, np.flatnonzero(unseen))
             found.append(codes)

@@ -13,6 +13,7 @@ from .._types import Data, Floats, Integers
 from ..errors import describe_rows, listing
 from ..inputs.batches import is_stream
 from ..inputs.expressions import listed_names, numbers_of
+from ..inputs.labels import Labels, match_labels
 from ..inputs.reading import reread_groups, reread_rows
 from ..inputs.rows import Block, Indicators, Schema
 from ..inputs.tables import Table
@@ -196,10 +197,12 @@ class GroupedFit(Hints, ArrayRecord):
         codes, keys = reread_groups(self.schema, X, by, length)
         if len(keys) != len(self.keys):
             raise ValueError(f"by has {len(keys)} columns, but the fit has {len(self.keys)}.")
-        places = [self.places.get(key, -1) for key in zip(*keys, strict=True)]
-        groups = _core.recode(codes, places)
-        if -1 in places and not allow_unseen:
-            unseen = (groups < 0) & (codes >= 0)
+        labels = Labels(codes, tuple(zip(*keys, strict=True)))
+        places = [self.places.get(key, -1) for key in labels.levels]
+        groups, unseen = _core.recode(codes, places), None
+        if -1 in places:
+            groups, unseen = match_labels(labels, tuple(self.places), "by=")
+        if unseen is not None and not allow_unseen:
             row = int(unseen.argmax())
             label = ", ".join(repr(column[codes[row]]) for column in keys)
             raise ValueError(

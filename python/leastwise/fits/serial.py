@@ -6,7 +6,7 @@ series, and the second pairs the sums of all rows at each time.
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from ..inputs.labels import Labels
 from ..inputs.rows import Rows
 from ..inputs.time.calendar import Calendar
 from ..inputs.time.order import Drift, drifts_of, timeline_of, times_of
-from ..inputs.time.timeline import Timeline, in_order, order_batches
+from ..inputs.time.timeline import Timeline, in_order, order_batches, require_neighbours
 from ..sources.clusters import ClusterSums, label_array, number_combinations
 from ..sources.source import Source
 
@@ -84,7 +84,9 @@ def serial_meat(
 
     if se == "HAC":
         visit = partial(_sum_stretch, scorer, calendar, reach, source.table is not None)
-        meat = source.reduce(visit, partial(_join, scorer, reach)).total(scorer, reach)
+        meat, neighbours = source.reduce(visit, partial(_join, scorer, reach)).total(scorer, reach)
+        if calendar and ("panel" in options or "by" in options):
+            require_neighbours(calendar, neighbours)
     elif periods.max() < 2:
         raise ValueError(f'se="{se}" needs at least two times, but all rows are at one.')
     else:
@@ -143,13 +145,16 @@ class _Stretch:
     inner: Floats
     ends: tuple[_Ends, ...] = ()
     drifts: tuple[Drift, ...] = ()
+    neighbours: Any = (0, 0)  # the same for `Timeline.neighbours`; one table checks its own
 
-    def total(self, scorer: Scorer, lags: Integers) -> Floats:
+    def total(self, scorer: Scorer, lags: Integers) -> tuple[Floats, Integers]:
         for drift in self.drifts:
             drift.require_order('se="HAC"')
-        return (
-            self.inner + _square(scorer, *_in_order(self.ends), lags) if self.ends else self.inner
-        )
+        if not self.ends:
+            return self.inner, self.neighbours
+        ends, timeline = _in_order(self.ends)
+        meat = self.inner + _square(scorer, ends, timeline, lags)
+        return meat, self.neighbours + timeline.neighbours()
 
 
 def _sum_stretch(
@@ -157,6 +162,8 @@ def _sum_stretch(
 ) -> _Stretch:
     groups = scorer.groups(rows)
     times = times_of(rows, groups)
+    if calendar and not whole:
+        calendar = replace(calendar, inferred=False)
     timeline = timeline_of(rows, times, calendar)
     timeline.refuse_repeats(times, 'se="HAC"')
     drifts = () if calendar else drifts_of(rows, timeline)
@@ -179,23 +186,24 @@ def _sum_stretch(
         np.full(len(near), rows.batch or 0),
         scorer.sums(ordered.subset(near), np.arange(len(near)), len(near)).T,
     )
-    return _Stretch(meat - _square(scorer, ends, short, lags), (ends,), drifts)
+    neighbours = timeline.neighbours() - short.neighbours()
+    return _Stretch(meat - _square(scorer, ends, short, lags), (ends,), drifts, neighbours)
 
 
 def _join(scorer: Scorer, lags: Integers, first: _Stretch, later: _Stretch) -> _Stretch:
     drifts = tuple(ours + theirs for ours, theirs in zip(first.drifts, later.drifts, strict=True))
-    joined = _Stretch(first.inner + later.inner, first.ends + later.ends, drifts)
+    neighbours = first.neighbours + later.neighbours
+    joined = _Stretch(first.inner + later.inner, first.ends + later.ends, drifts, neighbours)
     # Rows that are no longer near an end are let go only now and then, to keep the cost linear.
     sizes = [len(ends.steps) for ends in joined.ends]
     if sum(sizes) < 3 * sizes[0]:
         return joined
     ends, timeline = _in_order(joined.ends)
     near = timeline.near_ends(lags[ends.owners[timeline.ends - 1]])
-    kept = ends.take(near)
-    settled = _square(scorer, ends, timeline, lags) - _square(
-        scorer, kept, timeline.narrowed(near), lags
-    )
-    return replace(joined, inner=joined.inner + settled, ends=(kept,))
+    kept, short = ends.take(near), timeline.narrowed(near)
+    settled = _square(scorer, ends, timeline, lags) - _square(scorer, kept, short, lags)
+    neighbours += timeline.neighbours() - short.neighbours()
+    return _Stretch(joined.inner + settled, (kept,), drifts, neighbours)
 
 
 def _square(scorer: Scorer, ends: _Ends, timeline: Timeline, lags: Integers) -> Floats:

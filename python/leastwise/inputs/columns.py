@@ -90,8 +90,8 @@ class Column:
             taken._labels = Labels(taken.values, self.labels.levels)
         else:
             gap = self.values.dtype.type("NaT") if self.values.dtype.kind in "Mm" else np.nan
-            taken.values = np.where(absent, gap, self.values[rows])
-            taken._exact = partial(self._labels_at, rows) if self.kind == "numbers" else None
+            taken.values = np.where(absent, gap, self.values[rows].T).T
+            taken._exact = partial(self._labels_at, rows) if self._is_exact else None
         return taken
 
     def single(self) -> Self:
@@ -101,6 +101,11 @@ class Column:
                 f"{self.subject} holds {self.contents}, so it can only be a term as it stands."
             )
         return self
+
+    @property
+    def _is_exact(self) -> bool:
+        """Whether its labels may have more digits than a float."""
+        return self._exact is not None or self.values.dtype.kind in "iu"
 
     def _labels_at(self, rows: Integers) -> tuple[Integers, Sequence[Any]]:
         codes, levels = self.labels
@@ -205,7 +210,7 @@ def join_columns(parts: Sequence[Column]) -> Column:
         return _join_coded(parts, model)
     values = np.concatenate([p.numbers if model.kind == "numbers" else p.values for p in parts])
     exact = None
-    if model.kind == "numbers" and (np.abs(values) >= _EXACT).any():
+    if any(part._is_exact for part in parts) and (np.abs(values) >= _EXACT).any():
         labels, _ = join_labels([drop_unused(part.labels, None) for part in parts], model.subject)
         exact = partial(Labels, *labels)
     joined = Column(model.subject, model.kind, values, exact)

@@ -69,6 +69,17 @@ def match_levels(labels: Labels, levels: Sequence[Any]) -> tuple[Integers, Mask 
     return codes, (codes < 0) & (labels.codes >= 0) if -1 in new_codes else None
 
 
+def match_labels(
+    labels: Labels, levels: Sequence[Any], subject: str
+) -> tuple[Integers, Mask | None]:
+    """The same for an option's labels, which may be numbers on one side and text on the other."""
+    codes, unseen = match_levels(labels, levels)
+    if unseen is None:
+        return codes, None
+    typed, count = tuple(in_one_type([*levels, *labels.levels], subject)), len(levels)
+    return match_levels(Labels(labels.codes, typed[count:]), typed[:count])
+
+
 def groups_of(columns: Sequence[Labels]) -> Groups:
     """Number the combinations of labels that occur, in the order of the columns' levels."""
     first = drop_unused(columns[0], None)
@@ -100,7 +111,7 @@ def in_one_type(labels: Sequence[Any], subject: str) -> Sequence[Any]:
     Tuples are taken entry by entry. A number that some text spells in another way is refused.
     """
     types = set(map(type, labels))
-    if types == {tuple}:
+    if types == {tuple} and len(set(map(len, labels))) == 1:
         columns = [in_one_type(own, subject) for own in zip(*labels, strict=True)]
         return list(zip(*columns, strict=True))
     if str not in types or types == {str}:
@@ -111,7 +122,7 @@ def in_one_type(labels: Sequence[Any], subject: str) -> Sequence[Any]:
 
     def spelt(label: Any) -> str:
         text, *others = texts.get((type(label) is bool, label)) or [str(label)]
-        if others or text.removesuffix(".0") != str(label).removesuffix(".0"):
+        if others or text != str(label):
             raise ValueError(
                 f"{subject} was read as text in some rows and not in others, so {label} may stand "
                 f"for {listing([text, *others])}.\nRead that column as text throughout."

@@ -28,7 +28,7 @@ class Groups(NamedTuple):
     """For each column of `by`, every group's label."""
     contents: GroupedRows | list[_core.Moments]
     counts: Floats | None
-    """Their observations. None where those are their rows."""
+    """Their observations, if those may differ from their rows."""
     places: Mapping[Key, int] | None = None
     """Each key's group, as any batch spells it."""
 

@@ -21,11 +21,12 @@ class LevelCounts:
 
     levels: tuple[Any, ...]
     counts: Floats
-    orders: tuple[
-        Levels, ...
-    ]  # that those columns declare; empty for clusters, which have no order
-    subjects: tuple[str, ...] = ()  # their names in messages
-    is_merged: bool = False  # so that `levels` is in no order, and may spell a label in two ways
+    orders: tuple[Levels, ...]
+    """What each column declares. Clusters have no order, and so none of these."""
+    subjects: tuple[str, ...] = ()
+    """The columns' names in messages."""
+    is_merged: bool = False
+    """Whether it needs `in_order`, which gives the `spellings` behind `places`."""
     spellings: Mapping[Any, int] | None = None
 
     @classmethod

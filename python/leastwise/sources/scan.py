@@ -10,7 +10,7 @@ from typing import Generic
 import numpy as np
 
 from .._options import check_missing
-from .._types import Data
+from .._types import Data, Integers
 from ..errors import DroppedRowsWarning, NeedsRowsError, naming, warn
 from ..inputs.batches import Batch, is_dask, is_lazy_table, is_stream
 from ..inputs.formula.encoder import TableEncoder
@@ -26,6 +26,7 @@ from ..inputs.tables import Headings, Table, is_table
 from ..inputs.time.calendar import DistinctTimes
 from ..inputs.time.lags import NEEDS_TIME, lagged_reads
 from ..inputs.time.margins import MarginParts, Margins
+from ..inputs.time.timeline import require_neighbours
 from ..inputs.time.times import Times
 from .batch_reader import BatchReader, Reader, Rereader, learnt_transform
 from .batches import Batches, IteratedBatches, OneBatch
@@ -45,6 +46,7 @@ class Visited(Generic[T]):
     n_batches: int = 0
     extents: Pile | None = None  # of each batch's `size` and `n_dropped`
     n_early: int = 0
+    neighbours: Integers | None = None  # as `Timeline` counts them, where there are lags
 
     def required(self) -> T:
         """Return the result, and refuse batches without rows."""
@@ -127,7 +129,7 @@ class Scan:
             return
         sizes = self.batches.sizes
         if sizes is None or self._missing == "drop" or self.given.keys() & {"weights", "frequency"}:
-            self.reduce(read, _size)
+            self.reduce(read, _size)  # a first pass places the batches
         else:
             self._place_batches([(size, 0) for size in sizes])
 
@@ -209,7 +211,10 @@ class Scan:
     ) -> Visited[T]:
         if self._margins:
             function = partial(_with_margins, self._margins, function)
-        return self.batches.reduce(function, partial(_merge, merge), self.progress) or Visited()
+        visited = self.batches.reduce(function, partial(_merge, merge), self.progress) or Visited()
+        if self._margins and visited.neighbours is not None:
+            require_neighbours(self._margins.calendar, visited.neighbours)
+        return visited
 
     def _place_batches(self, extents: Sequence[tuple[int, int]]) -> None:
         self.batches.earlier = list(accumulate(extents, _add_pairs, initial=(0, 0)))
@@ -282,9 +287,12 @@ def _find_margins(lagged: list[tuple[str, int]], batch: Batch) -> Visited[Margin
     return Visited(MarginParts.of(table, _read_times(batch, table), lagged, batch.number))
 
 
-def _with_margins(margins: Margins, function: Callable[[Batch], T], batch: Batch) -> T:
-    options = {**batch.options, "margins": replace(margins, reader=batch.number)}
-    return function(replace(batch, options=options))
+def _with_margins(
+    margins: Margins, function: Callable[[Batch], Visited[T]], batch: Batch
+) -> Visited[T]:
+    own = replace(margins, reader=batch.number, neighbours=np.zeros(2, np.int64))
+    visited = function(replace(batch, options={**batch.options, "margins": own}))
+    return replace(visited, neighbours=own.neighbours)
 
 
 def _add_pairs(first: tuple[int, int], second: tuple[int, int]) -> tuple[int, int]:
@@ -313,4 +321,5 @@ def _merge(merge: Callable[[T, T], T], first: Visited[T], second: Visited[T]) ->
         first.n_batches + second.n_batches,
         merge_present(operator.add, first.extents, second.extents),
         first.n_early + second.n_early,
+        merge_present(operator.add, first.neighbours, second.neighbours),
     )

@@ -140,7 +140,7 @@ def marginal_means(
         if name in others and len(grid[name].values) == 1:
             raise ValueError(
                 f"{name!r} is a number, not a factor. Give its values, as in "
-                f"at={{{name!r}: [1, 2]}}, or fit C({name})."
+                f"at={{{name!r}: [...]}}, or fit C({name})."
             )
     count = prod(len(grid[name].values) for name in (*shown, *within))
     check_size(fit, count, "means", _ADVICE)

@@ -22,6 +22,7 @@ from ...inputs.formula.changes import (
     plain_layout,
     variables_of,
 )
+from ...inputs.formula.comparisons import read_date
 from ...inputs.formula.encoder import Layout, TableEncoder
 from ...inputs.formula.evaluator import Evaluator
 from ...inputs.formula.syntax import columns_in
@@ -173,8 +174,10 @@ def read_at(schema: Schema, at: Mapping[str, Any] | None) -> dict[str, Column]:
         kind = kinds.get(name, column.kind if name in factors else "numbers")
         if not values or column.gaps().any() or np.isinf(column.values).any():
             raise ValueError(f"at[{name!r}] must be a value or a list of values, all finite.")
-        if column.kind == "text" and kind == "dates":
-            column = Column(column.subject, "dates", np.array(values, "M8[us]"))
+        if column.kind == "text" and kind.endswith("dates"):
+            column = from_objects(
+                [read_date(str(text), column.subject) for text in values], column.subject
+            )
         if column.kind != kind and {column.kind, kind} != {"numbers", "booleans"}:
             raise ValueError(f"at[{name!r}] holds {column.kind}, but that column held {kind}.")
         if name in factors and (unseen := set(column.labels.levels) - set(factors[name])):

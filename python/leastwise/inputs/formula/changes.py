@@ -186,11 +186,12 @@ class Changer:
         return whole
 
 
-def with_term(layout: Layout, node: Node) -> Layout:
-    """Add a last column, which is an expression of numbers."""
+def with_term(layout: Layout, nodes: list[Node], levels: tuple[Any, ...] | None = None) -> Layout:
+    """Add a last term, which is the product of these numbers or, with `levels`, factors."""
+    places = range(len(layout.variables), len(layout.variables) + len(nodes))
     return replace(
         layout,
-        variables=(*layout.variables, node),
-        levels=(*layout.levels, None),
-        terms=(*layout.terms, ((len(layout.variables), 0),)),
+        variables=(*layout.variables, *nodes),
+        levels=(*layout.levels, *[levels] * len(nodes)),
+        terms=(*layout.terms, tuple((j, 0) for j in places)),
     )

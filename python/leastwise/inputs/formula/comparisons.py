@@ -63,10 +63,10 @@ def compare(
         return None
     sides: list[Column | str] = [part[1] if is_text(part) else table[part[1]] for part in node[1:]]
     columns = [side for side in sides if isinstance(side, Column)]
-    if len(columns) == 2 and any(column.kind != "text" for column in columns):
-        return None
     if any(column.gaps().all() for column in columns):
         return np.full(table.length, np.nan)
+    if len(columns) == 2 and any(column.kind != "text" for column in columns):
+        return None
     state = states.get(node) or learn_comparison(node, table)
     left: Any
     right: Any
@@ -115,15 +115,20 @@ def _ranks(side: Column | str, levels: tuple[Any, ...]) -> Floats | float:
     return np.where(codes < 0, np.nan, codes)
 
 
-def _days_of(text: str, column: Column) -> float:
-    """Read a time in the column's own zone, unless it gives another."""
+def read_date(text: str, subject: str) -> datetime.datetime:
+    """Read a date or a time that is meant for `subject`."""
     try:
-        time = datetime.datetime.fromisoformat(text)
+        return datetime.datetime.fromisoformat(text)
     except ValueError:
         raise ValueError(
-            f"{column.subject} holds dates, but {text!r} is not one. Write it as '2021-01-31' or "
+            f"{subject} holds dates, but {text!r} is not one. Write it as '2021-01-31' or "
             "'2021-01-31 09:30'."
         ) from None
+
+
+def _days_of(text: str, column: Column) -> float:
+    """Read a time in the column's own zone, unless it gives another."""
+    time = read_date(text, column.subject)
     if column.kind == "zoned dates":
         if time.tzinfo is None:
             if column.zone is None:

@@ -288,7 +288,9 @@ class TableEncoder(Encoder):
             column, expected = table[name], kinds[name]
             if column.contents == expected or {column.kind, expected} == {"numbers", "booleans"}:
                 continue
-            if not column.gaps().all():
+            # A matrix of one column is read as a column.
+            is_flat = (column.kind, expected) == ("numbers", "lists of 1 numbers")
+            if not (is_flat or column.gaps().all()):
                 change = f"held {expected} when the model was fitted, but now"
                 if column.kind == "text":
                     raise not_numbers(f"{column.subject} {change}", column.labels, expected)

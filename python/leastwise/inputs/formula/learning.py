@@ -48,7 +48,11 @@ class Levels:
     def merged(self, other: "Levels", subject: str) -> "Levels":
         """Add them. `subject` names the column in a refusal."""
         ordered, declared, neighbours = self.ordered or other.ordered, self.declared, None
-        if declared is None or other.declared is None:
+        if (
+            declared is None
+            or other.declared is None
+            or _is_text(declared) != _is_text(other.declared)
+        ):
             declared = None
         elif (declared, self.neighbours) == (other.declared, other.neighbours):
             neighbours = self.neighbours
@@ -70,6 +74,10 @@ class Levels:
         if self.neighbours is None:
             return frozenset(pairwise(self.declared or ()))
         return self.neighbours
+
+
+def _is_text(levels: tuple[Any, ...]) -> bool:
+    return any(isinstance(level, str) for level in levels[:1])
 
 
 @dataclass(frozen=True)

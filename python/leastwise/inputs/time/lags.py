@@ -1,6 +1,7 @@
 """A table's own history, from which `lag` and `diff` read."""
 
 from collections.abc import Container, Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -60,8 +61,12 @@ class History:
         calendar = margins.calendar if margins else Calendar.of(DistinctTimes.of(times), step)
         if margins:
             times, self._others = margins.around(times)
+            calendar = replace(calendar, inferred=False)  # all the batches decide together
         self.step, self._timeline = calendar.step, in_steps(times, calendar, times.members)
         self._timeline.refuse_repeats(times, "A lag")
+        if margins and margins.neighbours is not None and times.series is not None:
+            own = self._timeline.places()[1:] < self._length
+            margins.neighbours[:] = self._timeline.neighbours(own)
 
     def earlier(self, steps: int) -> Integers:
         """For each row, the row of its series that is `steps` earlier, or -1."""

@@ -79,6 +79,8 @@ class Margins:
     columns: Mapping[str, Column]
     reader: int = -1
     """The batch that is being read."""
+    neighbours: Integers | None = None
+    """Takes the `Timeline.neighbours` that end in it, even if it then has no row to use."""
 
     def around(self, own: Times) -> tuple[Times, Integers]:
         """Append to a batch's rows those of its series in other batches, and say which they are."""

@@ -54,6 +54,12 @@ class Timeline:
         within[self.ends] = False
         return within[1:-1]
 
+    def neighbours(self, among: Mask | bool = True) -> Integers:
+        """Count the pairs of consecutive rows in a series, and those that are one step apart."""
+        within = self.continues() & among
+        adjacent = within & (np.diff(self.steps()) == 1)
+        return np.array([np.count_nonzero(within), np.count_nonzero(adjacent)])
+
     def narrowed(self, positions: Integers) -> "Timeline":
         """Keep the rows at these increasing positions. The others leave gaps."""
         ends = np.searchsorted(positions, self.ends)
@@ -99,7 +105,7 @@ def in_steps(times: Times, calendar: Calendar, rows: Integers | None) -> Timelin
     if rest is not None:
         _require_whole_steps(times, calendar, timeline)
     if calendar.inferred and times.series is not None and timeline.repeat < 0:
-        _require_neighbours(calendar, timeline)
+        require_neighbours(calendar, timeline.neighbours())
     return timeline
 
 
@@ -155,11 +161,10 @@ def _require_whole_steps(times: Times, calendar: Calendar, timeline: Timeline) -
         )
 
 
-def _require_neighbours(calendar: Calendar, timeline: Timeline) -> None:
+def require_neighbours(calendar: Calendar, neighbours: Integers) -> None:
     """Series that are out of phase, as firms' fiscal years are, suggest too short a step."""
-    within = timeline.continues()
-    gaps = np.count_nonzero(within)
-    if gaps >= 20 and 10 * np.count_nonzero(within & (np.diff(timeline.steps()) == 1)) < gaps:
+    pairs, adjacent = neighbours
+    if calendar.inferred and pairs >= 20 and 10 * adjacent < pairs:
         raise ValueError(
             f"The gaps in time= are all multiples of {calendar.step}, but the rows of a series are "
             "seldom that close, so that may not be the step.\nPass step=, the time from one row of "
