@@ -137,6 +137,18 @@ def test_lags_pass_over_a_chunk_in_which_a_column_has_no_value(engine, blank):
     assert_allclose(fit.coef, lagged_slopes(PANEL if blank == "g" else PANEL[:59], "g"))
 
 
+@settings(max_examples=20)
+@given(
+    st.lists(st.integers(0, 60), max_size=12), st.integers(0, 999), st.integers(-4, 4).filter(bool)
+)
+def test_lags_and_leads_reach_across_any_number_of_batches(cuts, seed, steps):
+    table = PANEL[np.random.default_rng(seed).random(60) < 0.85]
+    pairs = table.merge(table.assign(t=table.t + steps), on=["id", "t"], suffixes=("", "_then"))
+    fit = lw.ols(f"y ~ lag(x, {steps})", cut(table, sorted(cuts)), **TIMED, step=1)
+    assert fit.n == len(pairs)
+    assert_allclose(fit.coef, np.polyfit(pairs.x_then, pairs.y, 1)[::-1])
+
+
 def test_a_table_without_any_time_has_no_lags():
     blank = PANEL.assign(t=np.nan)
     assert np.isnan(lw.ols("y ~ lag(x)", PANEL, **TIMED).predict(blank)).all()

@@ -44,7 +44,7 @@ class Visited(Generic[T]):
     size: int = 0  # the rows in use
     n_dropped: int = 0
     n_batches: int = 0
-    extents: Pile | None = None  # of each batch's `size` and `n_dropped`
+    extents: Pile | None = None  # of each batch's `size` and `n_dropped`, unless they are in order
     n_early: int = 0
     neighbours: Integers | None = None  # as `Timeline` counts them, where there are lags
 
@@ -107,11 +107,13 @@ class Scan:
 
         def counting(batch: Batch) -> Visited[T]:
             nonlocal earlier
-            visited = function(replace(batch, earlier=earlier))
+            batch.earlier = earlier
+            visited = function(batch)
             earlier = _add_pairs(earlier, (visited.size, visited.n_dropped))
             return visited
 
-        visited = self._reduce(counting if self.batches.in_order else function, merge)
+        in_order = self.batches.in_order
+        visited = self._reduce(counting if in_order else partial(_with_extent, function), merge)
         if self._size is None:
             self._size = visited.size
             self._place_batches(visited.extents.total() if visited.extents else ())
@@ -262,11 +264,12 @@ def _unless_empty(function: Callable[[Batch], Visited[T]], batch: Batch) -> Visi
         empty = NoRowsError()
     except NoRowsError as error:
         empty = error
-    return _counted(None, 0, empty.n_dropped, empty.n_early)
+    return Visited(None, 0, empty.n_dropped, 1, n_early=empty.n_early)
 
 
-def _counted(result: T | None, size: int, n_dropped: int, n_early: int) -> Visited[T]:
-    return Visited(result, size, n_dropped, 1, Pile.of(((size, n_dropped),)), n_early)
+def _with_extent(function: Callable[[Batch], Visited[T]], batch: Batch) -> Visited[T]:
+    visited = function(batch)
+    return replace(visited, extents=Pile.of(((visited.size, visited.n_dropped),)))
 
 
 def _read_times(batch: Batch, table: Table | None) -> Times:
@@ -302,7 +305,7 @@ def _add_pairs(first: tuple[int, int], second: tuple[int, int]) -> tuple[int, in
 def _visit_rows(read: Reader, visit: Callable[[Rows, Coding], T], batch: Batch) -> Visited[T]:
     rows, coding = read(batch)
     rows.batch, rows.start, rows.first_step = batch.number, batch.earlier[0], sum(batch.earlier)
-    return _counted(visit(rows, coding), rows.size, rows.n_dropped, rows.n_early)
+    return Visited(visit(rows, coding), rows.size, rows.n_dropped, 1, n_early=rows.n_early)
 
 
 def _survey(reader: BatchReader, batch: Batch) -> Visited[Findings]:
