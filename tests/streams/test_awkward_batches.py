@@ -102,6 +102,37 @@ def test_one_column_may_hold_a_label_as_a_number_and_as_the_same_text():
         lw.ols("y ~ x", pd.concat([first.astype({"id": float}), second]), by="id")
 
 
+def among_text(*kinds):
+    """Batches whose `site` holds 0 and 1 in one of these types each, and an "X" as well."""
+    parts = cut(PANEL.assign(site=PANEL.id.clip(upper=2), pair=PANEL.id % 2), [30])
+    return [
+        part.assign(site=np.array([kind(k) if k < 2 else "X" for k in part.site], object))
+        for part, kind in zip(parts, kinds, strict=True)
+    ]
+
+
+WITH_TERM = {**USES, "term": lambda rows: lw.ols("y ~ x + C(site)", rows).coef}
+
+
+@pytest.mark.parametrize("use", WITH_TERM.values(), ids=WITH_TERM)
+@pytest.mark.parametrize("kinds", [(float, str), (str, float), (float, int), (int, "0{}".format)])
+def test_a_number_among_text_is_never_split_from_its_spelling_in_another_batch(use, kinds):
+    parts = among_text(*kinds)
+    for rows in parts, lambda: iter(parts):
+        with pytest.raises(ValueError, match="may stand for"):
+            use(rows)
+
+
+@pytest.mark.parametrize("use", WITH_TERM.values(), ids=WITH_TERM)
+def test_a_number_among_text_matches_the_same_spelling_in_another_batch(use):
+    assert_allclose(use(among_text(int, str)), use(pd.concat(among_text(str, str))), 1e-9)
+
+
+def test_texts_that_spell_one_number_stay_apart():
+    parts = among_text(str, "{}.0".format)
+    assert lw.ols("y ~ x", parts, by="site").groups == ["0", "0.0", "1", "1.0", "X"]
+
+
 @pytest.mark.parametrize("kind", [None, "category"])
 def test_new_rows_match_the_labels_of_a_fit_whatever_their_type(kind):
     table = PANEL.assign(id=PANEL.id.astype(str).mask(PANEL.index >= 55, "X"))

@@ -379,8 +379,8 @@ def _is_gap(value: Any) -> bool:
 def _as_texts(values: Sequence[Any], subject: str) -> list[str | None]:
     decoded = (v.decode(errors="backslashreplace") if isinstance(v, bytes) else v for v in values)
     known = [v if isinstance(v, int | float) else str(v) for v in decoded if v is not None]
-    texts = iter(in_one_type(known, subject))
-    return [None if value is None else str(next(texts)) for value in values]
+    texts = (v if isinstance(v, str) else str(v) for v in in_one_type(known, subject))
+    return [None if value is None else next(texts) for value in values]
 
 
 def _plain_number(number: Any) -> int | float:

@@ -105,6 +105,12 @@ def crossed(columns: Sequence[Labels]) -> Labels:
     return Labels(codes, tuple(zip(*keys, strict=True)))
 
 
+class _Spelt(str):
+    """A number that was made text. Another batch may yet spell it in another way."""
+
+    __slots__ = ()
+
+
 def in_one_type(labels: Sequence[Any], subject: str) -> Sequence[Any]:
     """Make numbers among text into text, because a CSV reader guesses the type of each chunk.
 
@@ -114,20 +120,22 @@ def in_one_type(labels: Sequence[Any], subject: str) -> Sequence[Any]:
     if types == {tuple} and len(set(map(len, labels))) == 1:
         columns = [in_one_type(own, subject) for own in zip(*labels, strict=True)]
         return list(zip(*columns, strict=True))
-    if str not in types or types == {str}:
+    if types.isdisjoint((str, _Spelt)) or types == {str}:
         return labels
-    texts = defaultdict(list)
-    for text in dict.fromkeys(label for label in labels if type(label) is str):
-        texts[_parsed(text)].append(text)
+    texts: dict[object, list[str]] = defaultdict(list)
+    for text in dict.fromkeys(label for label in labels if isinstance(label, str)):
+        if number := _parsed(text):
+            texts[number].append(text)
 
     def spelt(label: Any) -> str:
-        text, *others = texts.get((type(label) is bool, label)) or [str(label)]
-        if others or text != str(label):
+        own = _Spelt(label)
+        if (found := texts.get(_parsed(own), [own])) != [own]:
             raise ValueError(
-                f"{subject} was read as text in some rows and not in others, so {label} may stand "
-                f"for {listing([text, *others])}.\nRead that column as text throughout."
+                f"{subject} was read as text in some rows and not in others, so {own} may stand "
+                f"for {listing([text for text in found if text != own])}.\n"
+                "Read that column as text throughout."
             )
-        return text
+        return own
 
     return [label if type(label) is str else spelt(label) for label in labels]
 

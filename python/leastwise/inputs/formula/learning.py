@@ -12,7 +12,7 @@ from ..._types import Array
 from ...errors import listing
 from ...saving import saved
 from ..columns import Column
-from ..labels import drop_unused, merge_orders
+from ..labels import drop_unused, in_one_type, merge_orders
 from ..mistakes import check_categories, disguise, suggestion
 from ..tables import Table
 from ..time.lags import Timing
@@ -65,6 +65,7 @@ class Levels:
                     raise
                 declared = None  # as when a reader lists categories as it meets them
         found = {*self.found, *other.found}
+        in_one_type(list(found), subject)  # for its refusal of two spellings
         order = sorted(found) if declared is None else [x for x in declared if x in found]
         categorical, rows = self.categorical and other.categorical, self.rows + other.rows
         lone = self.lone.difference(other.found) | other.lone.difference(self.found)
