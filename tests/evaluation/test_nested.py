@@ -34,6 +34,23 @@ def test_fits_of_one_covariance_have_a_likelihood_ratio(covariance):
     assert_allclose(found.statistic[1], 80 * np.log(small / large))
 
 
+@pytest.mark.parametrize(
+    "formulas",
+    [
+        ("y ~ 1", "y ~ x"),
+        ("y ~ x - 1", "y ~ x"),
+        ("y ~ g - 1", "y ~ g + x"),
+        ("y ~ year", "y ~ year + I(year**2) + I(year**3)"),
+        ("I(y + 1e6*x) ~ x", "I(y + 1e6*x) ~ x + z"),
+    ],
+)
+def test_one_matrix_is_recognised_whatever_the_terms_and_the_order_of_the_rows(formulas):
+    table, order = D.assign(year=np.arange(1940, 2020)), np.random.default_rng(0).permutation(80)
+    small = gls(formulas[0], correlation(0.6), table)
+    large = gls(formulas[1], correlation(0.6)[np.ix_(order, order)], table.iloc[order])
+    assert_allclose(lw.anova(small, large).statistic[1], 2 * (large.loglik - small.loglik))
+
+
 def test_a_fixed_correlation_is_nested_in_an_estimated_one():
     assert lw.anova(gls("y ~ x", lw.AR1(0)), gls("y ~ x", lw.AR1())).df[1] == 1
 
@@ -43,6 +60,9 @@ def test_a_fixed_correlation_is_nested_in_an_estimated_one():
     [
         (lw.AR1(-0.6), lw.AR1(0.6)),
         (correlation(0.6), correlation(0.2)),
+        # These pairs have equal determinants.
+        (correlation(-0.6), correlation(0.6)),
+        (np.kron(np.eye(2), np.eye(40) + 1), np.kron(np.eye(40) + 1, np.eye(2))),
         (lw.AR1(), lw.AR1(0.1)),
         (correlation(0.6), lw.AR1()),
     ],

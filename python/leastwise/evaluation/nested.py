@@ -179,9 +179,20 @@ def _has_errors_within(small: Fit, large: Fit) -> bool:
         return _series(small) == _series(large) and (is_free or is_same)
     if not (isinstance(small, GLSFit) and isinstance(large, GLSFit)):
         return not (isinstance(small, GLSFit) or isinstance(large, GLSFit))
-    # A fit keeps no matrix, but its likelihood holds the determinant.
-    ours, theirs = (fit.loglik / fit.n + math.log(fit.sigma or math.nan) for fit in (small, large))
-    return type(small) is type(large) and not abs(ours - theirs) > 1e-10
+    # A fit keeps no matrix, but with the same one both fits have the same null model.
+    has_level = small.schema.intercept and large.schema.intercept
+    gap = _null_loglik(small, has_level) - _null_loglik(large, has_level)
+    return type(small) is type(large) and not abs(gap) > 1e-6 * small.n
+
+
+def _null_loglik(fit: GLSFit, has_level: bool) -> float:
+    """Without the slopes, or without any term. The F test says how much they explain."""
+    tested = ~np.isnan(fit.solution.unit_errors)
+    tested[0] &= not has_level
+    if not tested.any():
+        return fit.loglik
+    test = fit.test(np.eye(len(tested))[tested])
+    return fit.loglik - fit.n / 2 * math.log1p(test.statistic * test.df / test.df_resid)
 
 
 def _series(fit: AR1Fit) -> tuple[Any, ...]:
@@ -200,14 +211,14 @@ def _require_nesting(small: _Model, large: _Model, number: int, vouched: bool) -
     outside = first_outside(_terms(ours), _terms(theirs))
     if _offset(ours) != _offset(theirs):
         outside = "the offset"
-    if not (vouched or _has_errors_within(ours, theirs)):
-        raise ValueError(
-            f"Fits {number - 1} and {number} assume different correlations of the errors, so they "
-            "are not nested. Give both the same covariance=, time= and panel=."
-        )
     if outside and not vouched:
         raise ValueError(
             f"Fit {number - 1} has {outside}, which fit {number} does not, so they may not be "
             "nested. If it is a combination of the larger fit's terms, pass nested=True. "
             "Otherwise use lw.compare."
+        )
+    if not (vouched or _has_errors_within(ours, theirs)):
+        raise ValueError(
+            f"Fits {number - 1} and {number} assume different correlations of the errors, so they "
+            "are not nested. Give both the same covariance=, time= and panel=."
         )
