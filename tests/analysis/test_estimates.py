@@ -168,3 +168,17 @@ def test_nesting_is_seen_through_transforms(small, large):
 def test_fits_that_are_not_nested_are_refused(large, message):
     with pytest.raises(ValueError, match=message):
         lw.anova(lw.ols("wage ~ age", D), large())
+
+
+@pytest.mark.parametrize(
+    ("model", "adjust", "notes"),
+    [
+        (lw.ols, "sidak", ["P-values and intervals have Sidak's adjustment for 15 pairs."]),
+        (lw.bayes, "tukey", ["Intervals have Tukey's adjustment for 15 pairs."]),
+        (lw.bayes, "holm", ["Intervals have Bonferroni's adjustment for 15 pairs."]),
+        (lw.ridge, "tukey", []),
+    ],
+)
+def test_pairs_claim_to_adjust_only_the_figures_that_they_have(model, adjust, notes):
+    pairs = model("wage ~ occupation", D).means("occupation", D).pairs(adjust)
+    assert [note for note in pairs.caption.notes if "adjust" in note] == notes

@@ -16,7 +16,7 @@ from ...inputs.formula.syntax import columns_in
 from ...sources.source import add_by_key
 from .functions import Fitted, Functions, check_size
 from .grid import average_rows, typical_values
-from .multiplicity import ADJUSTMENTS, adjusted_level, adjusted_pvalues
+from .multiplicity import ADJUSTMENTS, adjusted_level, adjusted_pvalues, describe_adjustment
 from .population import (
     Population,
     absorbed_columns,
@@ -49,7 +49,7 @@ class Means(Estimates):
         `adjust` makes the p-values and intervals hold for a group's pairs together: "tukey",
         "holm", "bonferroni", "sidak" or "none". Holm's intervals are Bonferroni's.
         """
-        check_choice("adjust", adjust, tuple(ADJUSTMENTS))
+        check_choice("adjust", adjust, ADJUSTMENTS)
         size, known = len(self.cells), self.functions
         count = len(self.groups) * size * (size - 1) // 2
         if not count:
@@ -71,16 +71,16 @@ class Means(Estimates):
             values=known.values[left] - known.values[right],
             gradients=known.gradients[left] - known.gradients[right],
         )
-        level = self.level if level is None else level
-        note = (
-            f"{ADJUSTMENTS[adjust]} for {len(i):,} pairs{' in each group' * bool(self.groups[0])}."
-        )
-        notes = (*self.caption.notes, *[note] * (len(i) > 1))
         quantity = f"Difference in {self.caption.quantity[0].lower()}{self.caption.quantity[1:]}"
-        caption = Caption(f"Pairs of {self.factor}", quantity, notes)
-        if adjust != "none" and len(i) > 1:
-            caption = caption._replace(adjusted=f", for all {len(i):,} pairs together")
-        return _adjusted(assess(differences, caption, level), adjust, len(self.groups))
+        caption = Caption(f"Pairs of {self.factor}", quantity, self.caption.notes)
+        plain = assess(differences, caption, self.level if level is None else level)
+        if len(i) == 1 or np.isnan(plain.lower).all():
+            return plain
+        note = describe_adjustment(adjust, plain.df is not None)
+        note += f" for {len(i):,} pairs{' in each group' * bool(self.groups[0])}."
+        together = f", for all {len(i):,} pairs together" * (adjust != "none")
+        caption = caption._replace(notes=(*caption.notes, note), adjusted=together)
+        return _adjusted(replace(plain, caption=caption), adjust, len(self.groups))
 
 
 def _adjusted(plain: Estimates, adjust: str, groups: int) -> Estimates:

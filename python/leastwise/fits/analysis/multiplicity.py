@@ -6,13 +6,16 @@ import numpy as np
 
 from ..._types import Floats
 
-ADJUSTMENTS = {
-    "tukey": "P-values and intervals have Tukey's adjustment",
-    "holm": "P-values have Holm's adjustment, and intervals Bonferroni's,",
-    "bonferroni": "P-values and intervals have Bonferroni's adjustment",
-    "sidak": "P-values and intervals have Sidak's adjustment",
-    "none": "P-values and intervals are not adjusted",
-}
+ADJUSTMENTS = ("tukey", "holm", "bonferroni", "sidak", "none")
+
+
+def describe_adjustment(adjust: str, has_tests: bool) -> str:
+    """Begin a sentence on what was done to the intervals, and to any p-values."""
+    if adjust == "holm" and has_tests:
+        return "P-values have Holm's adjustment, and intervals Bonferroni's,"
+    name = "Bonferroni" if adjust == "holm" else adjust.capitalize()
+    done = "are not adjusted" if adjust == "none" else f"have {name}'s adjustment"
+    return f"{'P-values and intervals' if has_tests else 'Intervals'} {done}"
 
 
 def adjusted_pvalues(
