@@ -88,6 +88,7 @@ bench: .venv/installed .venv/group-bench
 	$(BENCH) bench.survey.report build/survey.md build/speed.svg
 	$(BENCH) bench.scaling
 	$(BENCH) bench.tables.memory
+	$(BENCH) bench.streams.labels
 	$(BENCH) bench.streams.parquet
 
 docs: .venv/group-docs

@@ -107,6 +107,9 @@ void register_sums(py::module_& module) {
     return py::array(py::dtype::of<bool>(), std::ssize(flags),
                      static_cast<const void*>(flags.data()));
   });
+  module.def("copy_values", [](py::handle rows) {
+    return to_python(on_rows(rows, [](const Dataset& data) { return copy_values(data.table); }));
+  });
   module.def("require_finite", [](py::handle rows) {
     on_rows(rows, [](const Dataset& data) { require_finite(data.table); });
   });

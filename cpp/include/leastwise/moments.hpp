@@ -64,4 +64,7 @@ void merge(Moments<Scalar>& moments, const Moments<Scalar>& other);
 /// Flags each row that has NaN in any column. Throws `NotFinite` for an infinity.
 std::vector<std::uint8_t> rows_with_gaps(const Table& table);
 
+/// The table's values as every pass reads them. Throws `NotFinite`.
+Matrix<double> copy_values(const Table& table);
+
 }  // namespace leastwise

@@ -99,6 +99,20 @@ std::vector<std::uint8_t> rows_with_gaps(const Table& table) {
   return flags;
 }
 
+Matrix<double> copy_values(const Table& table) {
+  survey(table);
+  Matrix<double> values(table.rows, table.width());
+  const Chunk all{0, table.rows, 256};
+  const Reader reader(table);
+  const Panel panel(all.panel_rows, table.width());
+  all.for_each_panel([&](Index first, Index rows) {
+    const PanelView view = panel.view(rows);
+    reader.read(first, view);
+    for (Index j = 0; j < view.width; ++j) std::copy_n(view.column(j), rows, &values(first, j));
+  });
+  return values;
+}
+
 double survey_weights(const Dataset& data) {
   if (!data.weights) return 1;
   const Chunk all{0, data.rows(), 4096};

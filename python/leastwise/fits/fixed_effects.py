@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._record import ArrayRecord
+from .._record import ArrayRecord, cached
 from .._types import Floats, Integers, Mask
 from ..errors import describe_rows, listing
-from ..inputs.labels import Labels, match_labels
+from ..inputs.labels import Labels, LevelIndex
 from ..inputs.mistakes import suggestion
 from ..inputs.rows import Block, Encoder, Rows
 from ..saving import saved
@@ -106,18 +106,20 @@ class Absorbed(ArrayRecord):
                 f"absorb= with as many columns of labels; it has {len(columns)}."
             )
         found = []
-        for name, levels, labels in zip(self.names, self.levels, columns, strict=True):
-            codes, unseen = match_labels(labels, levels, repr(name))
+        for name, index, labels in zip(self.names, self._indexes, columns, strict=True):
+            codes, unseen = index.match(labels, repr(name))
             if not allow_unseen and unseen is not None and unseen.any():
-                raise _unseen_level(name, levels, labels, np.flatnonzero(unseen))
+                raise _unseen_level(name, index.levels, labels, np.flatnonzero(unseen))
             found.append(codes)
         return found
 
     def _total(self, values: Floats, codes: Sequence[Integers]) -> Floats:
-        # A gap's code, −1, takes the NaN at the end.
-        gap = np.full((1, *values.shape[1:]), np.nan)
-        tables = (np.concatenate([values[own], gap]) for own in self._ranges)
-        return reduce(operator.iadd, map(partial(np.take, axis=0), tables, codes))
+        tables = (values[own] for own in self._ranges)
+        total: Floats = reduce(operator.iadd, map(partial(np.take, axis=0), tables, codes))
+        for found in codes:
+            if (gaps := found < 0).any():
+                total[gaps] = np.nan
+        return total
 
     def _determined(self, x: list[Block], codes: Sequence[Integers], fit: _core.Solution) -> Mask:
         total = self._total(self._null, codes)
@@ -138,7 +140,11 @@ class Absorbed(ArrayRecord):
         rows = [f"{n:,} row{'s' * (n > 1)} {why}" for why, n in counts.items() if n]
         return {"Fixed effects": line} | ({"Left out": ", ".join(rows)} if rows else {})
 
-    @property
+    @cached
+    def _indexes(self) -> list[LevelIndex]:
+        return list(map(LevelIndex, self.levels))
+
+    @cached
     def _null(self) -> Floats:
         return 0 * self.values[:, 0] + (self.null_vector if len(self.null_vector) else 0)
 

@@ -13,7 +13,7 @@ from .._types import Data, Floats, Integers
 from ..errors import describe_rows, listing
 from ..inputs.batches import is_stream
 from ..inputs.expressions import listed_names, numbers_of
-from ..inputs.labels import Labels, match_labels
+from ..inputs.labels import Labels, LevelIndex
 from ..inputs.reading import reread_groups, reread_rows
 from ..inputs.rows import Block, Indicators, Schema
 from ..inputs.tables import Table
@@ -198,10 +198,7 @@ class GroupedFit(Hints, ArrayRecord):
         if len(keys) != len(self.keys):
             raise ValueError(f"by has {len(keys)} columns, but the fit has {len(self.keys)}.")
         labels = Labels(codes, tuple(zip(*keys, strict=True)))
-        places = [self.places.get(key, -1) for key in labels.levels]
-        groups, unseen = _core.recode(codes, places), None
-        if -1 in places:
-            groups, unseen = match_labels(labels, tuple(self.places), "by=")
+        groups, unseen = self.index.match(labels, "by=")
         if unseen is not None and not allow_unseen:
             row = int(unseen.argmax())
             label = ", ".join(repr(column[codes[row]]) for column in keys)
@@ -214,6 +211,6 @@ class GroupedFit(Hints, ArrayRecord):
         return values
 
     @cached
-    def places(self) -> dict[tuple[Any, ...], int]:
-        """The position of each group, by its tuple of labels."""
-        return {key: g for g, key in enumerate(zip(*self.keys, strict=True))}
+    def index(self) -> LevelIndex:
+        """Finds each group by its tuple of labels."""
+        return LevelIndex(tuple(zip(*self.keys, strict=True)))

@@ -44,29 +44,25 @@ class EachGroup(Scorer):
     def groups(self, rows: Rows) -> Labels:
         return self.number(rows)
 
-    def owners(self, rows: Rows) -> Integers:
-        """Return the group of each row in use."""
+    def sums(self, rows: Rows, cells: Integers, count: int, power: int | None = None) -> Floats:
+        """With a leverage `power`, add up squares."""
         codes, places = self.number(rows)
-        return _core.recode(rows.take(codes), places)
-
-    def sums(
-        self, rows: Rows, cells: Integers | None, count: int, power: int | None = None
-    ) -> Floats:
-        """With a leverage `power`, add up squares. Without `cells`, add up by group."""
-        owners, one_copy = self.owners(rows), replace(rows, weights=rows.numbers.get("weights"))
         return _core.influence_sums(
-            one_copy,
-            owners,
+            replace(rows, weights=rows.numbers.get("weights")),
+            _core.recode(rows.take(codes), places),
             self.solution,
             self.roots,
-            owners if cells is None else cells,
+            cells,
             count,
             power,
             rows.used_option("frequency"),
         )
 
-    def square(self, terms: Floats, timeline: Timeline, owners: Integers, lags: Integers) -> Floats:
-        return _add_up(_core.bartlett_squares(terms, timeline, lags[owners]), owners, len(lags))
+    def square(
+        self, terms: Floats, timeline: Timeline, owners: Integers, lags: Integers
+    ) -> ClusterSums:
+        squares = _core.bartlett_squares(terms, timeline, lags[owners])
+        return ClusterSums.labelled((owners,), squares)
 
 
 def group_errors(source: Source, scorer: EachGroup, request: ErrorRequest) -> GroupErrors:
@@ -86,11 +82,10 @@ def group_errors(source: Source, scorer: EachGroup, request: ErrorRequest) -> Gr
     elif kind in SERIAL_KINDS:
         found = serial_meat(source, scorer, kind, request.lags, n)
         enough = found.periods > np.maximum(found.lags, 1 if kind != "HAC" else 0)
-        variances, kind = np.where(enough, found.meat, np.nan), found.kind
+        variances, kind = np.where(enough, _by_group(found.meat, count), np.nan), found.kind
     else:
-        variances = source.reduce(
-            partial(scorer.sums, cells=None, count=count, power=LEVERAGE_POWER[kind])
-        )
+        squares = source.reduce(partial(_sum_cells, scorer, LEVERAGE_POWER[kind]))
+        variances = _by_group(squares, count)
         variances = variances * (n / freedom) if kind == "HC1" else variances
     # The residuals are off by the coefficients' own error, and by the rounding of the level.
     noise = 8 * 10**-solution.digits * solution.total_rms + 2 * _EPSILON * np.abs(solution.level)
@@ -104,12 +99,15 @@ def group_errors(source: Source, scorer: EachGroup, request: ErrorRequest) -> Gr
 
 
 def _sum_clusters(scorer: EachGroup, rows: Rows) -> list[ClusterSums]:
-    groups, ways = scorer.groups(rows), []
-    for direction in cluster_directions(rows):
-        cells, count = number_clusters(rows, [groups, *direction])
-        sums = scorer.sums(rows, cells, count)
-        ways.append(ClusterSums.of(rows, [groups, *direction], cells, sums))
-    return ways
+    return [_sum_cells(scorer, None, rows, *own) for own in cluster_directions(rows)]
+
+
+def _sum_cells(scorer: EachGroup, power: int | None, rows: Rows, *within: Labels) -> ClusterSums:
+    """Add up by group, and `within` each by these labels too."""
+    groups = scorer.groups(rows)
+    scorer, columns = replace(scorer, number=lambda _: groups), [groups, *within]
+    cells, count = number_clusters(rows, columns)
+    return ClusterSums.of(rows, columns, cells, scorer.sums(rows, cells, count, power))
 
 
 def _cluster_variances(way: ClusterSums, count: int) -> tuple[Floats, Integers]:
@@ -117,6 +115,11 @@ def _cluster_variances(way: ClusterSums, count: int) -> tuple[Floats, Integers]:
     clusters = np.bincount(owners, minlength=count)
     factor = clusters / np.where(clusters > 1, clusters - 1, np.nan)
     return _add_up(np.square(sums), owners, count) * factor, clusters
+
+
+def _by_group(squares: ClusterSums, count: int) -> Floats:
+    (owners,), sums = squares.joined()
+    return _add_up(sums, owners, count)
 
 
 def _add_up(values: Floats, owners: Integers, count: int) -> Floats:

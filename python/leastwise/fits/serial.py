@@ -6,7 +6,7 @@ series, and the second pairs the sums of all rows at each time.
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from ..sources.source import Source
 
 SERIAL_KINDS = {"HAC": "HAC", "driscoll-kraay": "Driscoll–Kraay"}
 
+# One fit's matrix, or the `ClusterSums` of the groups that some rows have.
+Squares: TypeAlias = Any
+
 
 class Scorer:
     """A fit's side of the sums. Terms have a column for each row or cell."""
@@ -33,11 +36,13 @@ class Scorer:
         """Add up the terms of the rows in use, by cell."""
         raise NotImplementedError
 
-    def square(self, terms: Floats, timeline: Timeline, owners: Integers, lags: Integers) -> Floats:
+    def square(
+        self, terms: Floats, timeline: Timeline, owners: Integers, lags: Integers
+    ) -> Squares:
         """Return their Bartlett sum, given each series' group and each group's lags."""
         raise NotImplementedError
 
-    def meat(self, rows: Rows, timeline: Timeline, owners: Integers, lags: Integers) -> Floats:
+    def meat(self, rows: Rows, timeline: Timeline, owners: Integers, lags: Integers) -> Squares:
         """The same for rows that are in order."""
         return self.square(self.sums(rows, np.arange(rows.size), rows.size), timeline, owners, lags)
 
@@ -45,7 +50,7 @@ class Scorer:
 class SerialMeat(NamedTuple):
     """`lags` and `periods` have an entry for each group."""
 
-    meat: Floats
+    meat: Squares
     kind: str
     lags: Integers
     periods: Integers
@@ -142,12 +147,12 @@ class _Ends(NamedTuple):
 class _Stretch:
     """Consecutive batches. `inner` counts the pairs of rows that are not both among the ends."""
 
-    inner: Floats
+    inner: Squares
     ends: tuple[_Ends, ...] = ()
     drifts: tuple[Drift, ...] = ()
     neighbours: Any = (0, 0)  # the same for `Timeline.neighbours`; one table checks its own
 
-    def total(self, scorer: Scorer, lags: Integers) -> tuple[Floats, Integers]:
+    def total(self, scorer: Scorer, lags: Integers) -> tuple[Squares, Integers]:
         for drift in self.drifts:
             drift.require_order('se="HAC"')
         if not self.ends:
@@ -206,7 +211,7 @@ def _join(scorer: Scorer, lags: Integers, first: _Stretch, later: _Stretch) -> _
     return _Stretch(joined.inner + settled, (kept,), drifts, neighbours)
 
 
-def _square(scorer: Scorer, ends: _Ends, timeline: Timeline, lags: Integers) -> Floats:
+def _square(scorer: Scorer, ends: _Ends, timeline: Timeline, lags: Integers) -> Squares:
     return scorer.square(
         ends.terms.T, timeline, ends.owners[np.maximum(timeline.ends - 1, 0)], lags
     )

@@ -10,7 +10,7 @@ from .._record import ArrayRecord
 from .._types import Array, Data, Floats, Integers
 from ..errors import describe_rows
 from ..inputs.formula.encoder import TableEncoder
-from ..inputs.labels import match_labels
+from ..inputs.labels import LevelIndex
 from ..inputs.reading import reread_times
 from ..inputs.rows import Rows, Schema
 from ..inputs.time.calendar import Calendar, DistinctTimes
@@ -107,7 +107,7 @@ class SeriesEnds(ArrayRecord):
         times = reread_times(schema, X, time, panel, length)
         series = np.zeros(length, np.int32)
         if times.series is not None:
-            series = match_labels(times.series, self.labels, "panel=")[0]
+            series = LevelIndex(self.labels).match(times.series, "panel=")[0]
         if self.step is None:
             timeline, lasts = by_position(times, length, None), self.lasts - 1
         else:

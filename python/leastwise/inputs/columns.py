@@ -300,11 +300,11 @@ def from_codes(
             kind, values = "numbers", [v if v is None else _plain_number(v) for v in values]
         else:
             values = _as_texts(values, subject)
-    present = [value for value in dict.fromkeys(values) if value is not None]
+    present = dict.fromkeys(values)
+    present.pop(None, None)
     levels = tuple(present if declared else sorted(present))
-    positions = {level: code for code, level in enumerate(levels)}
-    codes = _core.recode(codes, [positions.get(value, -1) for value in values])
-    return CodedColumn(subject, kind, Labels(codes, levels), declared)
+    given = Labels(_core.recode(codes, np.arange(len(values))), tuple(values))
+    return CodedColumn(subject, kind, Labels(match_levels(given, levels)[0], levels), declared)
 
 
 def from_objects(objects: Array | list[Any], subject: str) -> Column:

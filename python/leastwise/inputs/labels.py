@@ -4,12 +4,13 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from itertools import count
+from itertools import compress, count, repeat
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from .. import _core
+from .._record import cached
 from .._types import Array, Integers, Mask
 from ..errors import listing
 
@@ -55,29 +56,68 @@ def drop_unused(labels: Labels, selection: Integers | None) -> Labels:
     used = _core.used_levels(codes, len(labels.levels))
     if used.all():
         return labels
-    levels = tuple(level for level, keep in zip(labels.levels, used, strict=True) if keep)
+    levels = tuple(compress(labels.levels, used.tobytes()))
     return Labels(_core.recode(labels.codes, np.where(used, np.cumsum(used) - 1, -1)), levels)
 
 
 def match_levels(labels: Labels, levels: Sequence[Any]) -> tuple[Integers, Mask | None]:
     """Return each label's position in `levels` or -1, and the rows of other labels if any."""
-    if labels.levels == levels:
-        return labels.codes, None
-    positions = {level: code for code, level in enumerate(levels)}
-    new_codes = [positions.get(level, -1) for level in labels.levels]
+    return LevelIndex(levels).find(labels)
+
+
+class LevelIndex:
+    """Finds labels among some levels. Only the first search goes through them all."""
+
+    def __init__(self, levels: Sequence[Any]) -> None:
+        self.levels = levels
+
+    @cached
+    def places(self) -> dict[Any, int]:
+        """The position of each level."""
+        return dict(zip(self.levels, count()))
+
+    def find(self, labels: Labels) -> tuple[Integers, Mask | None]:
+        """Do as `match_levels` does."""
+        if labels.levels == self.levels:
+            return labels.codes, None
+        return _recoded(labels, list(map(self.places.get, labels.levels, repeat(-1))))
+
+    def match(self, labels: Labels, subject: str) -> tuple[Integers, Mask | None]:
+        """The same for an option's labels, which may be numbers on one side only."""
+        codes, unseen = self.find(labels)
+        if unseen is None or len(self._types | set(map(_type_of, labels.levels))) == 1:
+            return codes, unseen
+        alike = [k for key in set(map(_meaning, labels.levels)) for k in self._alike.get(key, ())]
+        typed = in_one_type([*(self.levels[k] for k in alike), *labels.levels], subject)
+        places = dict(zip(typed, alike, strict=False))
+        return _recoded(labels, [places.get(label, -1) for label in typed[len(alike) :]])
+
+    @cached
+    def _types(self) -> set[Any]:
+        return set(map(_type_of, self.levels))
+
+    @cached
+    def _alike(self) -> dict[Any, list[int]]:
+        """The positions of the levels that may be spellings of one value."""
+        found = defaultdict(list)
+        for place, level in enumerate(self.levels):
+            found[_meaning(level)].append(place)
+        return found
+
+
+def _recoded(labels: Labels, new_codes: list[int]) -> tuple[Integers, Mask | None]:
     codes = _core.recode(labels.codes, new_codes)
     return codes, (codes < 0) & (labels.codes >= 0) if -1 in new_codes else None
 
 
-def match_labels(
-    labels: Labels, levels: Sequence[Any], subject: str
-) -> tuple[Integers, Mask | None]:
-    """The same for an option's labels, which may be numbers on one side and text on the other."""
-    codes, unseen = match_levels(labels, levels)
-    if unseen is None:
-        return codes, None
-    typed, count = tuple(in_one_type([*levels, *labels.levels], subject)), len(levels)
-    return match_levels(Labels(labels.codes, typed[count:]), typed[:count])
+def _type_of(label: Any) -> Any:
+    return tuple(map(type, label)) if type(label) is tuple else type(label)
+
+
+def _meaning(label: Any) -> Any:
+    if type(label) is tuple:
+        return tuple(map(_meaning, label))
+    return number[1] if isinstance(label, str) and (number := _parsed(label)) else label
 
 
 def groups_of(columns: Sequence[Labels]) -> Groups:
@@ -146,7 +186,8 @@ def _parsed(text: str) -> tuple[bool, Any] | None:
         return True, text.lower() == "true"
     for kind in int, float:
         with suppress(ValueError):
-            return False, kind(text)
+            if (value := kind(text)) == value:
+                return False, value
     return None
 
 

@@ -24,6 +24,7 @@ from ..inputs.formula.pile import Pile
 from ..inputs.labels import Labels
 from ..inputs.rows import Rows
 from ..inputs.tables import Table, is_table, series_name
+from ..sources.gathering import reduce_by_level
 from ..sources.levels import LevelCounts
 from ..sources.source import Source
 
@@ -66,7 +67,7 @@ class Within:
         return Absorbed(
             names=self.names,
             levels=self.levels,
-            values=np.array(effects.values),
+            values=np.array(effects.values, order="C"),  # or else each `take` would copy them
             null_vector=null_vector,
             null_slopes=null_slopes,
             rank=self.connections.rank(range(len(self.levels))),
@@ -113,10 +114,11 @@ def absorb(
     names, factors, clusters = count_levels(source, given, request)
     n = factors[0].counts.sum()
     schema = replace(source.schema, intercept=False)
-    source = source.map(partial(_recode, factors), schema)
+    source = source.map(partial(_recode, "absorb", factors), schema)
     counts = np.concatenate([factor.counts for factor in factors])
     if (counts == 1).any():
-        partners = source.reduce(partial(_of_levels, _core.level_partners), operator.xor)
+        find_partners = partial(_of_levels, _core.level_partners)
+        partners = reduce_by_level(source, len(counts), find_partners, operator.xor)
         counts = _core.drop_singletons([len(f.levels) for f in factors], counts, partners)
         if not counts.any():
             raise ValueError(
@@ -126,15 +128,16 @@ def absorb(
         source = source.map(partial(_keep_levels, counts))
     n_singletons = int(n - counts[: len(factors[0].levels)].sum())
 
-    graphs, sums, enclosing = source.reduce(partial(_summarise, clusters), _add_summaries)
+    graphs, sums, enclosing = reduce_by_level(
+        source.map(partial(_recode, "cluster", clusters)), len(counts), _summarise, _add_summaries
+    )
     graph = graphs.total()
     absorption = _core.absorb(graph, sums, None)
     rows = _residualised(source, absorption)
     found = solve(rows.moments(), absorption)
     if not is_settled(found):
-        absorption = _core.absorb(
-            graph, rows.reduce(partial(_of_levels, _core.level_sums)), absorption
-        )
+        sums = reduce_by_level(rows, len(counts), partial(_of_levels, _core.level_sums))
+        absorption = _core.absorb(graph, sums, absorption)
         found = solve(_residualised(source, absorption).moments(), absorption)
     levels = tuple(factor.levels for factor in factors)
     connections = _core.Connections(graph, counts)
@@ -191,7 +194,7 @@ def is_settled(solution: _core.Solution) -> bool:
     return solution.digits >= 11 and not solution.has_aliased
 
 
-def enclosing_clusters(rows: Rows, clusters: Sequence[Labels]) -> list[list[Integers]]:
+def enclosing_clusters(rows: Rows) -> list[list[Integers]]:
     """By factor and direction, the cluster of each level; empty where some level has two."""
 
     def enclosing(inner: Labels, outer: Labels) -> Integers:
@@ -199,6 +202,7 @@ def enclosing_clusters(rows: Rows, clusters: Sequence[Labels]) -> list[list[Inte
             return np.arange(len(inner.levels))
         return _core.enclosing_levels(rows, (inner, outer))
 
+    clusters = rows.labels.get("cluster", ())
     return [[enclosing(factor, own) for own in clusters] for factor in rows.labels["absorb"]]
 
 
@@ -234,9 +238,9 @@ def _count(rows: Rows) -> list[list[Pile]]:
     return [list(map(pile, factors, rows.label_columns["absorb"])), list(map(pile, clusters))]
 
 
-def _recode(factors: Sequence[LevelCounts], rows: Rows) -> Rows:
-    columns = tuple(map(LevelCounts.recode, factors, rows.labels["absorb"]))
-    return replace(rows, labels={**rows.labels, "absorb": columns})
+def _recode(option: str, factors: Sequence[LevelCounts], rows: Rows) -> Rows:
+    columns = tuple(map(LevelCounts.recode, factors, rows.labels.get(option, ())))
+    return replace(rows, labels={**rows.labels, option: columns})
 
 
 def _of_levels(add_up: Callable[[Rows, Sequence[Labels]], Found], rows: Rows) -> Found:
@@ -247,10 +251,9 @@ def _keep_levels(counts: Floats, rows: Rows) -> Rows:
     return replace(rows, selection=_core.rows_of_levels(rows, rows.labels["absorb"], counts))
 
 
-def _summarise(clusters: Sequence[LevelCounts], rows: Rows) -> list[Any]:
+def _summarise(rows: Rows) -> list[Any]:
     graph = _core.level_graph(rows, rows.labels["absorb"])
-    coded = list(map(LevelCounts.recode, clusters, rows.labels.get("cluster", ())))
-    return [Pile.of(graph), _of_levels(_core.level_sums, rows), enclosing_clusters(rows, coded)]
+    return [Pile.of(graph), _of_levels(_core.level_sums, rows), enclosing_clusters(rows)]
 
 
 def _subtract(absorption: _core.Absorption, width: int, rows: Rows) -> Rows:

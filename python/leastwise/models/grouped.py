@@ -40,7 +40,7 @@ def ols_by_group(
     if aliased != "min_norm":
         _report_short_ranks(fit, refuse=aliased == "raise")
     if request and roots:
-        number = partial(number_rows, places or fit.places)
+        number = partial(number_rows, places or fit.index.places)
         errors = group_errors(source, EachGroup(solution, roots, number), request)
         fit = replace(fit, robust_errors=errors.values, se_kind=errors.kind)
         _report_vanished(fit, np.flatnonzero(errors.vanished.any(axis=0)))

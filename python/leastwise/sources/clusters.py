@@ -47,6 +47,9 @@ class ClusterSums:
         due = sum(sizes) >= max(3 * sizes[0], 1 << 14) or len(sizes) > _MOST_BLOCKS
         return ClusterSums((merged.joined(),)) if due else merged
 
+    def __sub__(self, other: "ClusterSums") -> "ClusterSums":
+        return self + ClusterSums(tuple(Block(labels, -sums) for labels, sums in other.blocks))
+
     def total(self) -> Floats:
         """Return a column for each cluster."""
         return self.joined().sums

@@ -22,6 +22,7 @@ from ..inputs.rows import Rows, Schema
 from .batch_reader import Reader
 from .coding import Coding
 from .groups import Groups, count_groups
+from .levels import LevelCounts
 from .scan import Scan
 from .source import Repeats, add_by_key, merge_present
 
@@ -37,7 +38,7 @@ class Tally:
     repeats: Repeats = field(default_factory=Repeats)
     n_dropped: int = 0
     n_batches: int = 0
-    groups: Pile | None = None  # of `LevelCounts`, where the folds are the groups of `by`
+    groups: Pile | None = None  # of `_GroupTally`, in place of the folds, with the option `by`
 
     @property
     def size(self) -> int:
@@ -65,10 +66,11 @@ class Tally:
         return self._in_columns(schema.encoder.names, responses)
 
     def by_group(self, schema: Schema) -> Groups:
-        """The same, where the folds are groups."""
+        """The same for each group."""
         assert self.groups is not None
-        found = self.groups.total().in_order()
-        moments = self.numbered(found.places).in_columns_of(schema)
+        total = self.groups.total()
+        found = total.counts.in_order()
+        moments = total.tally.numbered(found.places).in_columns_of(schema)
         keys = tuple(zip(*found.levels, strict=True))
         return Groups(keys, [moments[k] for k in range(len(moments))], found.counts, found.places)
 
@@ -97,6 +99,18 @@ class Tally:
             fold: moments.take_columns(places, len(responses))
             for fold, moments in self.folds.items()
         }
+
+
+@dataclass(frozen=True)
+class _GroupTally:
+    tally: Tally  # whose folds are the groups
+    counts: LevelCounts
+
+    def __len__(self) -> int:
+        return len(self.counts.levels)
+
+    def __add__(self, other: "_GroupTally") -> "_GroupTally":
+        return _GroupTally(self.tally + other.tally, self.counts + other.counts)
 
 
 def tally_batches(
@@ -165,11 +179,12 @@ def tally_rows(
     if split is None:
         return Tally(coding, {0: _core.moments(rows)}, Repeats.of(rows))
     codes, folds = labels = split(rows)
-    facts = Pile.of(count_groups(rows, labels)) if "by" in rows.labels else None
     parts = zip(folds, _core.moments_by_group(rows, codes, len(folds)), strict=True)
-    return Tally(
-        coding, {fold: part for fold, part in parts if part.rows}, Repeats.of(rows), groups=facts
-    )
+    tally = Tally(coding, {fold: part for fold, part in parts if part.rows}, Repeats.of(rows))
+    if "by" not in rows.labels:
+        return tally
+    groups = Pile.of(_GroupTally(tally, count_groups(rows, labels)), len)
+    return replace(tally, folds={}, groups=groups)
 
 
 def _responses(coding: Coding) -> tuple[Any, ...]:

@@ -89,13 +89,12 @@ class Margins:
         """Append to a batch's rows those that its lags can reach, and say which they are."""
         assert own.values is not None
         codes, levels = _series_of(own)
-        theirs = np.full(len(self.series.levels) + 1, -1, np.int32)  # its own code for each series
-        theirs[[self.places.get(level, -1) for level in levels]] = np.arange(len(levels))
         others = self._within_reach()
+        places = np.array([self.places.get(level, -1) for level in levels])
+        by_place = places.argsort().astype(np.int32)
+        theirs = by_place[places.searchsorted(self.series.codes[others], sorter=by_place)]
         members = np.arange(len(codes)) if own.members is None else own.members
-        series = own.series and Labels(
-            np.append(codes, theirs[self.series.codes[others]]), own.series.levels
-        )
+        series = own.series and Labels(np.append(codes, theirs), own.series.levels)
         values = np.concatenate([own.values, self.times[others]])
         members = np.append(members, len(codes) + np.arange(len(others)))
         return Times(values, own.zone, series, members), others
@@ -105,8 +104,9 @@ class Margins:
         own = np.arange(*np.searchsorted(self.batches, [self.reader, self.reader + 1]))
         series, first, count = np.unique(self.series.codes[own], True, return_counts=True)
         start = self.ranks[own[first]]
-        low = np.maximum(start - self.reach, (self.order.ends - self.order.lengths)[series])
-        sizes = np.minimum(start + count + self.reach, self.order.ends[series]) - low
+        ends = self.order.ends
+        low = np.maximum(start - self.reach, np.where(series > 0, ends[series - 1], 0))
+        sizes = np.minimum(start + count + self.reach, ends[series]) - low
         at = np.repeat(low - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
         rows = at if self.order.rows is None else self.order.rows[at]
         return np.asarray(rows[self.batches[rows] != self.reader])

@@ -56,7 +56,7 @@ def fit_absorbed_glm(
         tuple(factor.levels for factor in factors),
         found.absorption,
         found.connections,
-        enclosing_clusters(rows, rows.labels.get("cluster", ())),
+        enclosing_clusters(rows),
         found.singletons,
         found.perfect,
     )
