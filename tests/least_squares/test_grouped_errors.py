@@ -59,6 +59,14 @@ def test_dask_and_a_single_pass_give_the_same_fits():
     assert_allclose(fits.se, lw.ols("y ~ x", table, by="g", cluster="firm").se, rtol=1e-9)
 
 
+def test_a_group_that_is_dropped_whole_leaves_no_gaps_in_another():
+    table = table_of().sample(frac=1, random_state=0).assign(half=lambda d: np.arange(len(d)) % 2)
+    first = (table.g == lw.ols("y ~ x", table, by="g").groups[0]) & (table.half == 0)
+    table["y"] = table.y.mask((table.g == "low") & (table.half == 1))
+    fits = lw.ols("y ~ x", table, by=["g", "half"], se="HAC", lags=2, missing="drop")
+    assert_allclose(fits.se[0], lw.ols("y ~ x", table[first], se="HAC", lags=2).se, rtol=1e-8)
+
+
 def test_hac_without_times_follows_each_groups_own_rows():
     table = table_of().assign(y=lambda d: d.y.where(d.f > 1))
     fits = lw.ols("y ~ x", table, by="g", se="HAC", missing="drop")

@@ -198,7 +198,7 @@ class GroupedFit(Hints, ArrayRecord):
         if len(keys) != len(self.keys):
             raise ValueError(f"by has {len(keys)} columns, but the fit has {len(self.keys)}.")
         labels = Labels(codes, tuple(zip(*keys, strict=True)))
-        groups, unseen = self.index.match(labels, "by=")
+        groups, unseen = self._index.match(labels, "by=")
         if unseen is not None and not allow_unseen:
             row = int(unseen.argmax())
             label = ", ".join(repr(column[codes[row]]) for column in keys)
@@ -211,6 +211,6 @@ class GroupedFit(Hints, ArrayRecord):
         return values
 
     @cached
-    def index(self) -> LevelIndex:
+    def _index(self) -> LevelIndex:
         """Finds each group by its tuple of labels."""
         return LevelIndex(tuple(zip(*self.keys, strict=True)))

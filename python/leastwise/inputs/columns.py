@@ -303,8 +303,8 @@ def from_codes(
     present = dict.fromkeys(values)
     present.pop(None, None)
     levels = tuple(present if declared else sorted(present))
-    given = Labels(_core.recode(codes, np.arange(len(values))), tuple(values))
-    return CodedColumn(subject, kind, Labels(match_levels(given, levels)[0], levels), declared)
+    places, _ = match_levels(Labels(np.arange(len(values), dtype=np.int32), tuple(values)), levels)
+    return CodedColumn(subject, kind, Labels(_core.recode(codes, places), levels), declared)
 
 
 def from_objects(objects: Array | list[Any], subject: str) -> Column:

@@ -72,7 +72,7 @@ class LevelIndex:
         self.levels = levels
 
     @cached
-    def places(self) -> dict[Any, int]:
+    def _places(self) -> dict[Any, int]:
         """The position of each level."""
         return dict(zip(self.levels, count()))
 
@@ -80,7 +80,7 @@ class LevelIndex:
         """Do as `match_levels` does."""
         if labels.levels == self.levels:
             return labels.codes, None
-        return _recoded(labels, list(map(self.places.get, labels.levels, repeat(-1))))
+        return _recoded(labels, list(map(self._places.get, labels.levels, repeat(-1))))
 
     def match(self, labels: Labels, subject: str) -> tuple[Integers, Mask | None]:
         """The same for an option's labels, which may be numbers on one side only."""

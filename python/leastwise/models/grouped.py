@@ -1,7 +1,6 @@
 """Least squares within each group of rows: what `ols` does with `by=`."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from ..errors import AliasedWarning, InferenceWarning, warn
 from ..fits.grouped import GroupedFit
 from ..fits.grouped_errors import EachGroup, group_errors
 from ..fits.sandwich import ErrorRequest
-from ..sources.groups import GroupedRows, number_rows
+from ..sources.groups import GroupedRows
 from ..sources.source import Source
 
 
@@ -24,7 +23,7 @@ def ols_by_group(
         raise ValueError("by= cannot go with absorbed factors. Fit each group apart.")
     if len(schema.responses) > 1:
         raise ValueError(f"by= takes one response, not {len(schema.responses)}.")
-    keys, contents, counts, places = source.groups()
+    keys, contents, counts, number = source.groups()
     aliasing = "drop" if aliased == "raise" else aliased or "auto"
     roots = _core.GroupRoots() if request else None
     if isinstance(contents, GroupedRows):
@@ -40,7 +39,6 @@ def ols_by_group(
     if aliased != "min_norm":
         _report_short_ranks(fit, refuse=aliased == "raise")
     if request and roots:
-        number = partial(number_rows, places or fit.index.places)
         errors = group_errors(source, EachGroup(solution, roots, number), request)
         fit = replace(fit, robust_errors=errors.values, se_kind=errors.kind)
         _report_vanished(fit, np.flatnonzero(errors.vanished.any(axis=0)))

@@ -1,6 +1,6 @@
 """The groups of `by=`, whose rows may be spread over any batches."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -20,6 +20,16 @@ class GroupedRows(NamedTuple):
     rows: Rows
     codes: Integers
 
+    def numbered(self, count: int) -> Labels:
+        codes = self.codes
+        if self.rows.selection is not None:
+            # A dropped row leaves a gap in its own group's series, if that group is left.
+            codes, keys = groups_of(self.rows.labels["by"])
+            places = np.full(len(keys[0]), -1)
+            places[self.rows.take(codes)] = self.codes
+            codes = _core.recode(codes, places)
+        return Labels(codes, tuple(range(count)))
+
 
 class Groups(NamedTuple):
     """The groups in order, with the most that the core can have of them."""
@@ -29,14 +39,15 @@ class Groups(NamedTuple):
     contents: GroupedRows | list[_core.Moments]
     counts: Floats | None
     """Their observations, if those may differ from their rows."""
-    places: Mapping[Key, int] | None = None
-    """Each key's group, as any batch spells it."""
+    number: Callable[[Rows], Labels]
+    """Labels each row of a batch, in use or not, with its group's position."""
 
     @classmethod
     def of_table(cls, rows: Rows) -> "Groups":
         codes, keys = _in_use(rows)
         counts = _counts(rows, codes) if "frequency" in rows.numbers else None
-        return cls(keys, GroupedRows(rows, codes), counts)
+        grouped = GroupedRows(rows, codes)
+        return cls(keys, grouped, counts, lambda _: grouped.numbered(len(keys[0])))
 
 
 def by_group(rows: Rows) -> Labels:
@@ -52,7 +63,7 @@ def count_groups(rows: Rows, split: Labels) -> LevelCounts:
 
 
 def number_rows(places: Mapping[Key, int], rows: Rows) -> Labels:
-    """Label each row given with its group's position."""
+    """Do as `Groups.number` does, given each key's group as any batch spells it."""
     codes, keys = groups_of(rows.labels["by"])
     # Only rows that are not in use can have a key that no group has.
     return Labels(codes, tuple(places.get(key, 0) for key in zip(*keys, strict=True)))

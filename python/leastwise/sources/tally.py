@@ -21,7 +21,7 @@ from ..inputs.mistakes import is_identifier
 from ..inputs.rows import Rows, Schema
 from .batch_reader import Reader
 from .coding import Coding
-from .groups import Groups, count_groups
+from .groups import Groups, count_groups, number_rows
 from .levels import LevelCounts
 from .scan import Scan
 from .source import Repeats, add_by_key, merge_present
@@ -72,7 +72,8 @@ class Tally:
         found = total.counts.in_order()
         moments = total.tally.numbered(found.places).in_columns_of(schema)
         keys = tuple(zip(*found.levels, strict=True))
-        return Groups(keys, [moments[k] for k in range(len(moments))], found.counts, found.places)
+        number = partial(number_rows, found.places)
+        return Groups(keys, [moments[k] for k in range(len(moments))], found.counts, number)
 
     def numbered(self, places: Mapping[Any, int]) -> "Tally":
         """Put a number in the place of each fold's label. Those that get the same one merge."""
