@@ -51,6 +51,14 @@ def test_one_matrix_is_recognised_whatever_the_terms_and_the_order_of_the_rows(f
     assert_allclose(lw.anova(small, large).statistic[1], 2 * (large.loglik - small.loglik))
 
 
+def test_rounding_does_not_pass_for_another_matrix():
+    table = D.assign(ts=1.7e9 + 60.0 * np.arange(80), u=np.arange(80) / 80)
+    small, scaled = (gls(f, correlation(0.6), table) for f in ("y ~ g", "y ~ g * (u + I(u**2))"))
+    with pytest.warns(lw.AccuracyWarning):
+        large = gls("y ~ g * (ts + I(ts**2))", correlation(0.6), table)
+    assert_allclose(lw.anova(small, large).statistic[1], 2 * (scaled.loglik - small.loglik), 0.01)
+
+
 def test_a_fixed_correlation_is_nested_in_an_estimated_one():
     assert lw.anova(gls("y ~ x", lw.AR1(0)), gls("y ~ x", lw.AR1())).df[1] == 1
 

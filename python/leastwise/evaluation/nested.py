@@ -182,7 +182,8 @@ def _has_errors_within(small: Fit, large: Fit) -> bool:
     # A fit keeps no matrix, but with the same one both fits have the same null model.
     has_level = small.schema.intercept and large.schema.intercept
     gap = _null_loglik(small, has_level) - _null_loglik(large, has_level)
-    return type(small) is type(large) and not abs(gap) > 1e-6 * small.n
+    rounding = max(1e-6, 10 ** (1 - min(small.digits, large.digits)))
+    return type(small) is type(large) and not abs(gap) > rounding * small.n
 
 
 def _null_loglik(fit: GLSFit, has_level: bool) -> float:
