@@ -1,6 +1,7 @@
 """Batches whose labels change type, and batches that have nothing to fit."""
 
 import io
+import pickle
 
 import dask.dataframe
 import numpy as np
@@ -126,6 +127,26 @@ def test_a_number_among_text_is_never_split_from_its_spelling_in_another_batch(u
 @pytest.mark.parametrize("use", WITH_TERM.values(), ids=WITH_TERM)
 def test_a_number_among_text_matches_the_same_spelling_in_another_batch(use):
     assert_allclose(use(among_text(int, str)), use(pd.concat(among_text(str, str))), 1e-9)
+
+
+ORDERED = pd.CategoricalDtype([1, "X", 0], ordered=True)
+KEEPERS = {
+    "groups": lambda rows: lw.ols("y ~ x", rows, by=["site", "t"]),
+    "effects": lambda rows: lw.ols("y ~ x | site + site:t", rows),
+    "levels": lambda rows: lw.ols("y ~ C(site) + I(site == 'X')", rows),
+    "ranks": lambda rows: lw.ols("y ~ I(site > 'X')", rows.astype({"site": ORDERED})),
+    "classes": lambda rows: lw.multinomial("site ~ x", rows),
+    "series": lambda rows: lw.gls("y ~ x", rows, covariance=lw.AR1(), panel=["site", "pair"]),
+    "moments": lambda rows: lw.Moments().update("y ~ C(site) + I(site == 'X')", rows),
+}
+
+
+@pytest.mark.filterwarnings("ignore::leastwise.LeastwiseWarning")
+@pytest.mark.parametrize("keep", KEEPERS.values(), ids=KEEPERS)
+@pytest.mark.parametrize("kind", [object, ORDERED])
+def test_results_hold_numbers_among_text_as_plain_text(keep, kind):
+    table = pd.concat(among_text(int, int)).astype({"site": kind})
+    assert b"leastwise.inputs" not in pickle.dumps(keep(table))
 
 
 def test_texts_that_spell_one_number_stay_apart():

@@ -10,7 +10,7 @@ from .._record import ArrayRecord
 from .._types import Array, Data, Floats, Integers
 from ..errors import describe_rows
 from ..inputs.formula.encoder import TableEncoder
-from ..inputs.labels import LevelIndex
+from ..inputs.labels import LevelIndex, unmarked
 from ..inputs.reading import reread_times
 from ..inputs.rows import Rows, Schema
 from ..inputs.time.calendar import Calendar, DistinctTimes
@@ -72,7 +72,7 @@ class SeriesEnds(ArrayRecord):
         residuals, present = find_residuals(last), timeline.lengths > 0
         if last.weights is not None:
             residuals = residuals * np.sqrt(last.take(last.weights), dtype=np.float64)
-        labels = () if times.series is None else times.series.levels
+        labels = () if times.series is None else unmarked(times.series.levels)
         labels = tuple(label for label, kept in zip(labels, present, strict=False) if kept)
         if (calendar := series.calendar) is None or times.values is None:
             lasts = np.zeros(len(residuals), np.int64)

@@ -9,7 +9,7 @@ import numpy as np
 from .._types import Array, Integers
 from ..errors import describe_rows, listing
 from .columns import Column
-from .labels import drop_unused, match_levels
+from .labels import drop_unused, match_levels, unmarked
 from .rows import NoRowsError, Rows, not_finite
 
 MOST_CLASSES = 1000
@@ -34,7 +34,7 @@ def reading_of(family: str, event: object) -> tuple[bool, object]:
 
 def choose_classes(column: Column, selection: Integers | None, event: object) -> tuple[Any, ...]:
     """Return the other class and the event, which by default is the later level."""
-    levels = drop_unused(column.labels, selection).levels
+    levels = unmarked(drop_unused(column.labels, selection).levels)
     if np.inf in levels or -np.inf in levels:
         rows = np.flatnonzero(np.isinf(column.numbers))
         raise not_finite(column.subject, int(rows[0]), len(rows), is_nan=False)

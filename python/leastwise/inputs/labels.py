@@ -4,7 +4,7 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from itertools import compress, count, repeat
+from itertools import chain, compress, count, repeat
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -87,7 +87,11 @@ class LevelIndex:
         codes, unseen = self.find(labels)
         if unseen is None or len(self._types | set(map(_type_of, labels.levels))) == 1:
             return codes, unseen
-        alike = [k for key in set(map(_meaning, labels.levels)) for k in self._alike.get(key, ())]
+        alike = [
+            k
+            for key in dict.fromkeys(map(_meaning, labels.levels))
+            for k in self._alike.get(key, ())
+        ]
         typed = in_one_type([*(self.levels[k] for k in alike), *labels.levels], subject)
         places = dict(zip(typed, alike, strict=False))
         return _recoded(labels, [places.get(label, -1) for label in typed[len(alike) :]])
@@ -149,6 +153,20 @@ class _Spelt(str):
     """A number that was made text. Another batch may yet spell it in another way."""
 
     __slots__ = ()
+
+
+def unmarked(labels: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Return labels for a result to keep, in which such numbers are plain text."""
+    if not (labels and isinstance(labels[0], str | tuple)):
+        return labels
+    is_crossed = isinstance(labels[0], tuple)
+    if _Spelt not in map(type, chain.from_iterable(labels) if is_crossed else labels):
+        return labels
+    return tuple(
+        zip(*map(unmarked, zip(*labels, strict=True)), strict=True)
+        if is_crossed
+        else map(str, labels)
+    )
 
 
 def in_one_type(labels: Sequence[Any], subject: str) -> Sequence[Any]:

@@ -21,7 +21,7 @@ from ..fits.sandwich import ErrorRequest, Errors, Scores, add_each, sandwich
 from ..inputs.batches import is_dask
 from ..inputs.columns import Column
 from ..inputs.formula.pile import Pile
-from ..inputs.labels import Labels
+from ..inputs.labels import Labels, unmarked
 from ..inputs.rows import Rows
 from ..inputs.tables import Table, is_table, series_name
 from ..sources.gathering import reduce_by_level
@@ -66,7 +66,7 @@ class Within:
             null_vector = (null_vector if len(null_vector) else 0) - of_slopes
         return Absorbed(
             names=self.names,
-            levels=self.levels,
+            levels=tuple(map(unmarked, self.levels)),
             values=np.array(effects.values, order="C"),  # or else each `take` would copy them
             null_vector=null_vector,
             null_slopes=null_slopes,

@@ -10,6 +10,7 @@ from ..errors import AliasedWarning, InferenceWarning, warn
 from ..fits.grouped import GroupedFit
 from ..fits.grouped_errors import EachGroup, group_errors
 from ..fits.sandwich import ErrorRequest
+from ..inputs.labels import unmarked
 from ..sources.groups import GroupedRows
 from ..sources.source import Source
 
@@ -34,7 +35,7 @@ def ols_by_group(
         solution = _core.least_squares_of_each(contents, schema.intercept, aliasing, roots)
     if counts is not None:
         solution = solution.replace(n=counts.astype(np.int64))
-    schema = replace(schema, many_responses=False)
+    schema, keys = replace(schema, many_responses=False), tuple(map(unmarked, keys))
     fit = GroupedFit(schema=schema, solution=solution, keys=keys, n_dropped=source.n_dropped)
     if aliased != "min_norm":
         _report_short_ranks(fit, refuse=aliased == "raise")

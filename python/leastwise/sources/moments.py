@@ -13,6 +13,7 @@ from .._types import Data, Floats
 from ..errors import listing, naming
 from ..inputs.batches import is_stream
 from ..inputs.formula.encoder import TableEncoder
+from ..inputs.formula.learning import Levels
 from ..inputs.rows import Schema
 from ..inputs.tables import with_data
 from ..saving import save, saved
@@ -171,7 +172,10 @@ class Moments(OpensOldPickles):
 
     @property
     def _factors(self) -> tuple[Any, ...]:
-        return tuple(self.tally.coding.factors.items()) if self.tally.coding else ()
+        factors = self.tally.coding.factors if self.tally.coding else {}
+        return tuple(
+            (node, own.unmarked() if type(own) is Levels else own) for node, own in factors.items()
+        )
 
     @property
     def _coding(self) -> Coding:

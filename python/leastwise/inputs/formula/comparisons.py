@@ -10,7 +10,7 @@ from ..._types import Floats
 from ...errors import listing
 from ...saving import saved
 from ..columns import Column, from_array
-from ..labels import match_levels
+from ..labels import match_levels, unmarked
 from ..mistakes import not_numbers, place_of, suggestion
 from ..tables import Table
 from ..time.zones import as_tzinfo
@@ -51,7 +51,7 @@ def learn_comparison(node: Node, table: Table) -> Trait | None:
     if ranked and node[0] not in ("==", "!="):
         if any(column.labels.levels != ranked[0].labels.levels for column in ranked):
             raise ValueError(f"{show(node)} compares factors whose levels differ.")
-        return Ranking(levels=ranked[0].labels.levels)
+        return Ranking(levels=unmarked(ranked[0].labels.levels))
     return None
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -12,7 +12,7 @@ from ..._types import Array
 from ...errors import listing
 from ...saving import saved
 from ..columns import Column
-from ..labels import drop_unused, in_one_type, merge_orders
+from ..labels import drop_unused, in_one_type, merge_orders, unmarked
 from ..mistakes import check_categories, disguise, suggestion
 from ..tables import Table
 from ..time.lags import Timing
@@ -70,6 +70,16 @@ class Levels:
         categorical, rows = self.categorical and other.categorical, self.rows + other.rows
         lone = self.lone.difference(other.found) | other.lone.difference(self.found)
         return Levels(tuple(order), declared, categorical, rows, ordered, neighbours, lone)
+
+    def unmarked(self) -> "Levels":
+        """Return them as a file or a pickle keeps them."""
+        return replace(
+            self,
+            found=unmarked(self.found),
+            declared=self.declared and unmarked(self.declared),
+            neighbours=self.neighbours and frozenset(map(unmarked, self.neighbours)),
+            lone=frozenset(unmarked(tuple(self.lone))),
+        )
 
     def _pairs(self) -> frozenset[tuple[Any, Any]]:
         if self.neighbours is None:
@@ -242,7 +252,7 @@ def build_encoder(
     While it `is_open` to more rows, every level has a column, the reference included.
     """
     factors = {
-        node: summary.found if is_open else _levels(node, summary, found.kinds, place)
+        node: unmarked(summary.found if is_open else _levels(node, summary, found.kinds, place))
         for node, summary in found.summaries.items()
         if type(summary) is Levels
     }
