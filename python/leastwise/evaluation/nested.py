@@ -155,7 +155,7 @@ def _responses(fit: Fit) -> tuple[str, ...]:
 
 def _offset(fit: Fit) -> Any:
     """The same for `offset()` in a formula as for `offset=`."""
-    text = fit.schema.subtracted or dict(fit.schema.option_columns).get("offset", ("",))[0]
+    text = fit.schema.offset_text
     try:
         node = parse_expression(text)
     except ValueError:

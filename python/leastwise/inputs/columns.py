@@ -21,6 +21,7 @@ from .labels import (
     join_labels,
     match_levels,
     merge_orders,
+    positions_in,
     sort_labels,
 )
 from .mistakes import not_numbers
@@ -303,8 +304,8 @@ def from_codes(
     present = dict.fromkeys(values)
     present.pop(None, None)
     levels = tuple(present if declared else sorted(present))
-    places, _ = match_levels(Labels(np.arange(len(values), dtype=np.int32), tuple(values)), levels)
-    return CodedColumn(subject, kind, Labels(_core.recode(codes, places), levels), declared)
+    codes = _core.recode(codes, positions_in(levels, values))
+    return CodedColumn(subject, kind, Labels(codes, levels), declared)
 
 
 def from_objects(objects: Array | list[Any], subject: str) -> Column:

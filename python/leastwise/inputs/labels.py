@@ -65,6 +65,11 @@ def match_levels(labels: Labels, levels: Sequence[Any]) -> tuple[Integers, Mask 
     return LevelIndex(levels).find(labels)
 
 
+def positions_in(levels: tuple[Any, ...], values: Sequence[Any]) -> Integers:
+    """Return each value's position in `levels`, or -1."""
+    return match_levels(Labels(np.arange(len(values), dtype=np.int32), tuple(values)), levels)[0]
+
+
 class LevelIndex:
     """Finds labels among some levels. Only the first search goes through them all."""
 

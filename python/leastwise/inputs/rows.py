@@ -106,6 +106,11 @@ class Schema(Record):
         return None if "offset" in self.options else self.encoder.offset
 
     @property
+    def offset_text(self) -> str:
+        """The offset as the formula or the option names it; empty if neither does."""
+        return self.subtracted or dict(self.option_columns).get("offset", ("",))[0]
+
+    @property
     def reads_classes(self) -> bool:
         """Whether the response is read as a binomial or a multinomial one."""
         return self.trials or self.classes is not None

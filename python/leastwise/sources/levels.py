@@ -12,7 +12,7 @@ from .._record import cached
 from .._types import Floats
 from ..inputs.columns import Column
 from ..inputs.formula.learning import Levels
-from ..inputs.labels import Labels, groups_of, in_one_type, match_levels
+from ..inputs.labels import Labels, groups_of, in_one_type, positions_in
 
 
 @dataclass(frozen=True)
@@ -79,5 +79,4 @@ def _as_labels(labels: Sequence[Any], order: Levels | None, subject: str | None)
     values = tuple(in_one_type(labels, subject or "cluster="))
     found, declared = set(values), order.declared if order else None
     levels = declared if declared and found.issubset(declared) else tuple(sorted(found))
-    codes, _ = match_levels(Labels(np.arange(len(values), dtype=np.int32), values), levels)
-    return Labels(codes, levels)
+    return Labels(positions_in(levels, values), levels)

@@ -160,7 +160,7 @@ def _sum_case(
 
 
 def _with_offset(fit: Fitted, layout: Layout, evaluator: Evaluator) -> Layout | None:
-    text = fit.schema.subtracted or dict(fit.schema.option_columns).get("offset", ("",))[0]
+    text = fit.schema.offset_text
     return with_term(layout, [parse_option(text, evaluator.table.names)]) if text else None
 
 
